@@ -1,0 +1,31 @@
+"""Turn a front and a side silhouette into a 3D body and a tailor's measurements."""
+
+import importlib
+from typing import Any
+
+# Loaded on use, so that each command pays only for the libraries that it needs.
+_HOMES = {
+    "run": "raybody.operations.stages",
+    "space": "raybody.operations.stages",
+    "generate": "raybody.operations.stages",
+    "train": "raybody.operations.stages",
+    "finetune": "raybody.operations.stages",
+    "evaluate": "raybody.evaluation.evaluate",
+    "predict": "raybody.prediction.predict",
+    "inspect": "raybody.operations.inspection",
+    "load_recipe": "raybody.recipe.loading",
+    "load_model": "raybody.models.saved",
+    "InputError": "raybody.runtime.errors",
+    "RaybodyError": "raybody.runtime.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'raybody' has no attribute {name!r}")
+    return getattr(importlib.import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Registered meshes, their shape space and their measurements."""

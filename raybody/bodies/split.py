@@ -1,0 +1,30 @@
+"""Who is trained on and who is held out. A person's id decides, so the split holds as scans come and go."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from raybody.recipe.settings import BodySettings
+from raybody.runtime.artifact import digest
+from raybody.runtime.errors import InputError
+
+PARTS = ("train", "validation", "test")
+HELD_OUT = PARTS[1:]
+FEWEST = {"train": 3, "validation": 1, "test": 1}
+
+
+def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
+    """Each person's part, by name."""
+    if len(ids) < sum(FEWEST.values()):
+        raise InputError(f"bodies.source has too few meshes: {len(ids)}. Give at least {sum(FEWEST.values())}.")
+    place = np.array([int(digest(person.encode())[:12], 16) / 16**12 for person in ids])
+    bounds = np.array([0, 1 - settings.test - settings.validation, 1 - settings.test, 1])
+    parts = np.array(PARTS)[np.searchsorted(bounds, place, side="right") - 1]
+
+    # In a very small set, a part that is short borrows whoever lies nearest to it.
+    for part, low, high in zip(PARTS, bounds[:-1], bounds[1:], strict=True):
+        while (parts == part).sum() < FEWEST[part]:
+            can_spare = [other for other in PARTS if (parts == other).sum() > FEWEST[other]]
+            distance = np.where(np.isin(parts, can_spare), np.maximum(low - place, place - high), np.inf)
+            parts[distance.argmin()] = part
+    return parts

@@ -1,0 +1,1 @@
+"""Parquet shards of contours: their schema, generation and reading."""

@@ -1,0 +1,63 @@
+"""The `generate` stage: from a space to Parquet shards, each made once."""
+
+from dataclasses import asdict, replace
+
+from raybody.bodies.augment import refine
+from raybody.bodies.space import read_training_people
+from raybody.bodies.split import HELD_OUT
+from raybody.dataset import receipts
+from raybody.dataset.layout import LAYOUT_FILE, Layout
+from raybody.dataset.pool import make_shards
+from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import Artifact, Draft, Plan, encode_json
+from raybody.runtime.cluster import Cluster
+from raybody.runtime.progress import progress
+from raybody.runtime.storage import Location
+from raybody.silhouette.choice import FASTEST
+from raybody.silhouette.contour import SCALE
+
+
+def lay_out(recipe: Recipe, space: Artifact) -> Layout:
+    rows = {"train": recipe.dataset.samples or len(refine(read_training_people(space), recipe.augment))}
+    rows |= {part: space.summary["people"][part] * recipe.dataset.held_out_views for part in HELD_OUT}
+    return Layout(rows, recipe.dataset.shard_rows)
+
+
+def generate_dataset(recipe: Recipe, space: Artifact, out: Location, cluster: Cluster) -> Artifact:
+    renderer = FASTEST if recipe.dataset.renderer == "auto" else recipe.dataset.renderer
+    plan = Plan("dataset", recipe.read_by("dataset"), {"space": space.fingerprint}, {"renderer": renderer})
+    draft = Draft(out, plan, may_grow=["dataset.samples"])
+    if finished := draft.finished():
+        return finished
+
+    if draft.previous:
+        receipts.write(out, "earlier", draft.previous.files)
+    draft.begin()
+    for name in space.files:  # a dataset works alone
+        draft.add(name, space.file(name))
+    own_space = replace(space, location=out)
+    layout = lay_out(recipe, space)
+    (draft.work / LAYOUT_FILE).publish(encode_json(asdict(layout)))
+
+    done = receipts.read_all(out, layout)
+    missing = [shard for shard in layout.all_shards() if shard.name not in done]
+    with progress("Generating", sum(layout.rows.values())) as bar:
+        bar.advance(sum(receipt["rows"] for receipt in done.values()))
+        if missing:
+            cluster.connect().require_shared(out)
+            for name, receipt in make_shards(recipe, own_space, out, draft.plan.resolved["renderer"], missing, cluster):
+                done[name] = receipt
+                bar.advance(receipt["rows"])
+
+    draft.files |= done
+    return draft.finish(
+        {
+            "rows": layout.rows,
+            "shards": len(done),
+            "bytes": sum(receipt["size"] for receipt in done.values()),
+            "redrawn": sum(receipt["redrawn"] for receipt in done.values()),
+            "renderer": draft.plan.resolved["renderer"],
+            "devices": sorted({receipt["device"] for receipt in done.values()}),
+            "contour_scale": SCALE,
+        }
+    )

@@ -1,0 +1,85 @@
+"""The rows of a dataset, and their form in Parquet."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from raybody.bodies.scans import SEXES
+
+CONTOUR_COLUMNS = ["front_x", "front_y", "side_x", "side_y"]
+ROW_GROUP = 2048  # a reader decodes only the groups that it needs
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Rows as training and evaluation read them."""
+
+    ids: np.ndarray  # (rows,)
+    contours: np.ndarray  # (rows, 4, points) int16, in the order of CONTOUR_COLUMNS
+    coefficients: np.ndarray  # (rows, components)
+    measurements: np.ndarray  # (rows, measurements), in metres
+    facts: np.ndarray  # (rows, 3): height in metres, stated weight in kilograms, sex; 0 where unknown
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+
+def encode(columns: dict[str, np.ndarray]) -> bytes:
+    """Two-dimensional arrays become fixed-size lists."""
+    arrays = {name: _to_arrow(values) for name, values in columns.items()}
+    schema = pa.schema([pa.field(name, array.type, nullable=name in ("subject", "sex")) for name, array in arrays.items()])
+    scalars = [name for name, values in columns.items() if values.ndim == 1]
+    sink = pa.BufferOutputStream()
+    pq.write_table(
+        pa.table(arrays, schema=schema),
+        sink,
+        row_group_size=ROW_GROUP,
+        compression="none",  # small deltas leave a compressor little to find
+        use_dictionary=["subject", "sex"],
+        column_encoding={f"{name}.list.element": "DELTA_BINARY_PACKED" for name in CONTOUR_COLUMNS},
+        write_statistics=scalars,
+        write_batch_size=65536,
+    )
+    return sink.getvalue().to_pybytes()
+
+
+def _to_arrow(values: np.ndarray) -> pa.Array:
+    if values.dtype.kind == "U":
+        return pa.array(values, pa.string(), mask=values == "")
+    flat = pa.array(values.ravel().astype(np.float32) if values.dtype.kind == "f" else values.ravel())
+    if values.ndim == 1:
+        return flat
+    return pa.FixedSizeListArray.from_arrays(flat, type=pa.list_(pa.field("element", flat.type, False), values.shape[1]))
+
+
+def sex_names(sexes: np.ndarray) -> np.ndarray:
+    return np.select([np.sign(sexes) == value for value in SEXES.values()], list(SEXES), "")
+
+
+def decode(shard: bytes, start: int, stop: int, measurements: list[str]) -> Rows:
+    """Rows `start` to `stop` of a shard."""
+    groups = range(start // ROW_GROUP, -(-stop // ROW_GROUP))
+    table = pq.ParquetFile(pa.BufferReader(shard)).read_row_groups(groups, use_threads=False)
+    table = table.slice(start % ROW_GROUP, stop - start)
+
+    def numbers(name: str) -> np.ndarray:
+        column = table[name].combine_chunks()
+        is_list = pa.types.is_fixed_size_list(column.type)
+        return column.flatten().to_numpy().reshape(len(column), -1) if is_list else column.to_numpy(zero_copy_only=False)
+
+    names = numbers("sex")
+    sexes = np.select([names == name for name in SEXES], list(SEXES.values()), 0)
+    stated_weights = numbers("weight_kg") + numbers("weight_error_kg")
+    return Rows(
+        ids=numbers("sample_id"),
+        contours=np.stack([numbers(name) for name in CONTOUR_COLUMNS], axis=1),
+        coefficients=numbers("coefficients"),
+        measurements=np.column_stack([numbers(f"{name}_cm") for name in measurements]) / 100,
+        facts=np.column_stack([numbers("height_cm") / 100, stated_weights, sexes]).astype(np.float32),
+    )
+
+
+def concatenate(pieces: list[Rows]) -> Rows:
+    return Rows(**{name: np.concatenate([vars(piece)[name] for piece in pieces]) for name in vars(pieces[0])})

@@ -1,0 +1,1 @@
+"""The public functions: the stages in order, submitting, retraining and checks."""

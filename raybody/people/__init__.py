@@ -1,0 +1,1 @@
+"""What users know about real people: masks, height, weight and sex."""

@@ -1,0 +1,1 @@
+"""From two masks to a body."""

@@ -1,0 +1,1 @@
+# The paper's clean capture, a large set, and the most accurate model. Every key is at its default.

@@ -1,0 +1,141 @@
+"""Reading a recipe: a built-in name or a YAML file, what it extends, and overrides."""
+
+import difflib
+import os
+from collections.abc import Hashable, Iterable, Mapping
+from importlib import resources
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import pydantic
+import yaml
+
+from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import Json, flatten
+from raybody.runtime.errors import InputError
+from raybody.runtime.storage import Location, PathLike
+
+DEFAULT_RECIPE = "studio"
+MAX_BYTES = 100_000
+
+RecipeLike = Recipe | PathLike
+Overrides = Mapping[str, Any] | Iterable[str]
+
+_BUILT_IN = {
+    entry.name.removesuffix(".yaml"): entry for entry in resources.files("raybody.recipe").joinpath("builtin").iterdir()
+}
+_KEYS = list(flatten(Recipe().model_dump()))
+_SECTIONS = {key.partition(".")[0] for key in _KEYS if "." in key}
+
+
+def load_recipe(recipe: RecipeLike = DEFAULT_RECIPE, overrides: Overrides = ()) -> Recipe:
+    """`overrides` is a mapping of dotted keys, or texts such as `train.epochs=3`."""
+    values = flatten(recipe.model_dump()) if isinstance(recipe, Recipe) else _read(os.fspath(recipe), ())
+    changes = overrides if isinstance(overrides, Mapping) else dict(map(_parse_override, overrides))
+    values |= _dotted(changes, "the overrides")
+
+    nested: Json = {}
+    for key, value in values.items():
+        section, _, name = key.rpartition(".")
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        (nested.setdefault(section, {}) if section else nested)[name] = value
+    try:
+        return Recipe.model_validate(nested)
+    except pydantic.ValidationError as error:
+        raise InputError(" ".join(map(_describe, error.errors()))) from None
+
+
+def _read(name: str, extended_by: tuple[str, ...]) -> Json:
+    """The dotted keys that a recipe sets, with those of its ancestors."""
+    if name in extended_by or len(extended_by) > 20:
+        raise InputError(f"Recipes extend each other in a circle: {' -> '.join((*extended_by, name))}.")
+    document = _parse(_text_of(name), name) or {}
+    if not isinstance(document, dict):
+        raise InputError(f"{name} is not a recipe: expected keys such as `extends` or `dataset`.")
+    parent = document.pop("extends", None)
+    values = _dotted(document, name)
+    if isinstance(values.get("bodies.source"), str):
+        values["bodies.source"] = _beside(name, values["bodies.source"])
+    if parent is None:
+        return values
+    parent = str(parent) if str(parent) in _BUILT_IN else _beside(name, str(parent))
+    return _read(parent, (*extended_by, name)) | values
+
+
+def _text_of(name: str) -> bytes:
+    if name in _BUILT_IN:
+        return _BUILT_IN[name].read_bytes()
+    location = Location.at(name)
+    details = location.details()
+    if details is None or details["type"] != "file":
+        raise InputError(f"No recipe {name}. Give a YAML file, or one of: {', '.join(sorted(_BUILT_IN))}.")
+    if details["size"] > MAX_BYTES:
+        raise InputError(f"{name} is too large for a recipe: the limit is {MAX_BYTES:,} bytes.")
+    return location.read()
+
+
+def _beside(recipe_file: str, path: str) -> str:
+    """Paths in a recipe file are relative to that file."""
+    if "://" in path or path.startswith("~") or PurePosixPath(path).is_absolute():
+        return path
+    if "://" in recipe_file:
+        return f"{recipe_file.rpartition('/')[0]}/{path}"
+    return str((Path(recipe_file).expanduser().parent / path).resolve())
+
+
+class _StrictLoader(yaml.SafeLoader):
+    """YAML lets a repeated key silently replace the first."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        seen = set()
+        for key, _ in node.value:
+            if str(key.value) in seen:
+                raise yaml.MarkedYAMLError(problem=f"{key.value} is given twice", problem_mark=key.start_mark)
+            seen.add(str(key.value))
+        return super().construct_mapping(node, deep)
+
+
+def _parse(text: bytes | str, origin: str) -> Any:
+    try:
+        return yaml.load(text, _StrictLoader)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise InputError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
+    except (yaml.YAMLError, ValueError, RecursionError):
+        raise InputError(f"{origin} is not valid YAML. Save it as UTF-8 text.") from None
+
+
+def _parse_override(text: str) -> tuple[str, Any]:
+    key, equals, value = (part.strip() for part in text.partition("="))
+    if not equals:
+        raise InputError(f"--set {text} has no value. Write it as key.path=value.")
+    is_path = key == "bodies.source" and value not in ("", "null")
+    return key, value if is_path else _parse(value, f"--set {text}")
+
+
+def _dotted(document: Mapping[Any, Any], origin: str) -> Json:
+    values = {}
+    for name, value in document.items():
+        if name not in _SECTIONS:
+            values[str(name)] = value
+        elif isinstance(value, Mapping):
+            values |= {f"{name}.{key}": inner for key, inner in value.items()}
+        elif value is not None:
+            example = next(key for key in _KEYS if key.startswith(f"{name}."))
+            raise InputError(f"{name} in {origin} is a section. Set a key inside it, such as {example}.")
+    for key in values:
+        if key not in _KEYS:
+            raise InputError(f"Unknown recipe key {key} in {origin}. Did you mean {_nearest_key(key)}?")
+    return values
+
+
+def _nearest_key(key: str) -> str:
+    same_name = [known for known in _KEYS if known.rpartition(".")[2] == key.rpartition(".")[2].lower()]
+    return difflib.get_close_matches(key.lower(), same_name or [*_KEYS, *_SECTIONS, "extends"], 1, 0)[0]
+
+
+def _describe(error: Any) -> str:
+    if error["type"] == "value_error":
+        return f"{error['ctx']['error']}."
+    given = error["input"] if isinstance(error["input"], str | int | float | None) else "[...]"
+    return f"{'.'.join(map(str, error['loc']))}={given}: {error['msg'].lower()}."

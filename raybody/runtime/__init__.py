@@ -1,0 +1,1 @@
+"""Storage, artifacts, progress and the connection to Ray."""

@@ -1,0 +1,220 @@
+"""Artifacts: folders whose plan is written first and whose manifest is written last."""
+
+import hashlib
+import json
+from collections.abc import Collection, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+
+from raybody.runtime.errors import InputError
+from raybody.runtime.progress import progress
+from raybody.runtime.storage import TEMPORARY_SUFFIX, Location, PathLike
+
+FORMAT = 1
+PLAN = "plan.json"
+MANIFEST = "manifest.json"
+WORK = ".work"  # what an unfinished stage needs in order to resume
+
+Json = dict[str, Any]
+Receipts = dict[str, Json]  # by file name: at least `size` and `sha256`
+
+
+def encode_json(value: Any) -> bytes:
+    return json.dumps(value, indent=1, sort_keys=True, allow_nan=False).encode() + b"\n"
+
+
+def encode_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
+    return safetensors.numpy.save({name: np.asarray(array, order="C") for name, array in arrays.items()})
+
+
+def digest(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()
+
+
+def receipt_for(data: bytes) -> Json:
+    return {"size": len(data), "sha256": digest(data)}
+
+
+@dataclass(frozen=True)
+class Plan:
+    """Everything that decides an artifact's content."""
+
+    kind: str
+    recipe: Json  # the keys that the stage reads
+    inputs: dict[str, str]  # fingerprints, by role
+    resolved: Json = field(default_factory=dict)  # chosen by the first run, and kept by later ones
+    format: int = FORMAT
+
+    @staticmethod
+    def read(location: Location) -> "Plan | None":
+        data = (location / PLAN).read_if_present()
+        if data is None:
+            return None
+        try:
+            stored = json.loads(data)
+            if stored["format"] > FORMAT:
+                raise InputError(f"{location} was written by a newer raybody. Upgrade to open it.")
+            return Plan(**stored)
+        except (ValueError, TypeError, KeyError):
+            raise InputError(f"{location / PLAN} is damaged, or is not raybody's. Use another folder.") from None
+
+
+@dataclass(frozen=True)
+class Artifact:
+    """A finished space, dataset or model."""
+
+    location: Location
+    plan: Plan
+    files: Receipts
+    summary: Json
+    fingerprint: str
+
+    @staticmethod
+    def open(uri: PathLike | Location, kind: str | None = None) -> "Artifact":
+        location = Location.at(uri)
+        plan = Plan.read(location)
+        if plan is None:
+            raise InputError(f"{location} is not a raybody {kind or 'artifact'}: it has no {PLAN}.")
+        if kind and plan.kind != kind:
+            raise InputError(f"{location} is a {plan.kind}. Give a {kind} here.")
+        artifact = Artifact.read(location, plan)
+        if artifact is None:
+            raise InputError(f"{location} is unfinished. Run the command that began it again.")
+        return artifact
+
+    @staticmethod
+    def read(location: Location, plan: Plan) -> "Artifact | None":
+        data = (location / MANIFEST).read_if_present()
+        if data is None:
+            return None
+        try:
+            return Artifact(location, plan, **json.loads(data))
+        except (ValueError, TypeError):
+            raise InputError(f"{location / MANIFEST} is damaged. Delete it and run its stage again.") from None
+
+    def file(self, name: str) -> bytes:
+        return read_checked(self.location / name, self.files[name])
+
+    def arrays(self, name: str) -> dict[str, np.ndarray]:
+        return safetensors.numpy.load(self.file(name))
+
+    def faults(self) -> dict[str, str]:
+        """Reads every file, and names those that are missing or damaged."""
+
+        def fault(name: str) -> str | None:
+            return _fault_in((self.location / name).read_if_present(), self.files[name])
+
+        found = {}
+        with progress("Verifying", len(self.files)) as bar, ThreadPoolExecutor(8) as pool:
+            for name, verdict in zip(self.files, pool.map(fault, self.files), strict=True):
+                bar.advance()
+                if verdict:
+                    found[name] = verdict
+        return found
+
+
+def read_checked(location: Location, receipt: Json) -> bytes:
+    data = location.read_if_present()
+    fault = _fault_in(data, receipt)
+    if fault or data is None:
+        raise InputError(f"{location} is {fault}. Without that file, the stage that made it will make it again.")
+    return data
+
+
+def _fault_in(data: bytes | None, receipt: Json) -> str | None:
+    if data is None:
+        return "missing"
+    return None if digest(data) == receipt["sha256"] else "damaged"
+
+
+def with_right_size(location: Location, receipts: Receipts) -> Receipts:
+    """The receipts whose files are there and not cut short. One listing, and no reading."""
+    sizes = location.sizes()
+    return {name: receipt for name, receipt in receipts.items() if sizes.get(name) == receipt["size"]}
+
+
+class Draft:
+    """An artifact being made. Opening one checks the folder; nothing is written before `begin`."""
+
+    def __init__(self, location: Location, plan: Plan, may_grow: Collection[str] = ()) -> None:
+        self.location, self.plan, self._may_grow = location, plan, may_grow
+        self.files: Receipts = {}
+        self._stored = self._check_folder()
+        self.previous = self._stored and Artifact.read(location, self._stored)
+
+    @property
+    def work(self) -> Location:
+        return self.location / WORK
+
+    def finished(self) -> Artifact | None:
+        """The artifact, if an earlier run left nothing to do."""
+        previous = self.previous
+        if previous is None or previous.plan.recipe != self.plan.recipe:
+            return None
+        return previous if with_right_size(self.location, previous.files) == previous.files else None
+
+    def begin(self) -> None:
+        if self._stored is None and not (self.location / PLAN).create(encode_json(asdict(self.plan))):
+            self._stored = self._check_folder()  # another run began here a moment ago
+        if self.previous:
+            (self.location / MANIFEST).delete()
+        if self._stored:
+            self.plan = replace(self.plan, resolved=self._stored.resolved)
+        if self._stored and self._stored != self.plan:
+            (self.location / PLAN).publish(encode_json(asdict(self.plan)))
+
+    def add(self, name: str, data: bytes) -> None:
+        (self.location / name).publish(data)
+        self.files[name] = receipt_for(data)
+
+    def finish(self, summary: Json) -> Artifact:
+        if Plan.read(self.location) != self.plan:
+            raise InputError(f"Another run changed the plan of {self.location}. Let that run finish.")
+        hashes = {name: receipt["sha256"] for name, receipt in self.files.items()}
+        fingerprint = digest(encode_json([self.plan.recipe, self.plan.inputs, hashes]))
+        manifest: Json = {"files": self.files, "summary": summary, "fingerprint": fingerprint}
+        (self.location / MANIFEST).publish(encode_json(manifest))
+        self.work.delete()
+        for name in self.location.sizes():
+            if name.endswith(TEMPORARY_SUFFIX):
+                (self.location / name).delete()
+        return Artifact(self.location, self.plan, **manifest)
+
+    def _check_folder(self) -> Plan | None:
+        details = self.location.details()
+        if details and details["type"] == "file":
+            raise InputError(f"{self.location} is a file. Give a folder to write to.")
+        # Listed before the plan is read: a twin run writes its plan before anything else.
+        names = sorted(name for name in self.location.children() if not name.endswith(TEMPORARY_SUFFIX))
+        stored = Plan.read(self.location)
+        if stored is None and names:
+            raise InputError(f"{self.location} holds other files, such as {names[0]}. Give a new or empty folder.")
+        if stored and (differences := list(self._differences(stored))):
+            raise InputError(f"{self.location} was made with {'; '.join(differences)}. Use another folder.")
+        return stored
+
+    def _differences(self, stored: Plan) -> Iterator[str]:
+        if stored.kind != self.plan.kind:
+            yield f"another command: it holds a {stored.kind}"
+            return
+        before, now = flatten(stored.recipe), flatten(self.plan.recipe)
+        for key, value in now.items():
+            old = before.get(key)
+            grew = key in self._may_grow and old and value and value > old
+            if value != old and not grew:
+                yield f"{key}={json.dumps(old)}, not {json.dumps(value)}"
+        for role in sorted(stored.inputs | self.plan.inputs):
+            if stored.inputs.get(role) != self.plan.inputs.get(role):
+                yield f"another {role}"
+
+
+def flatten(nested: Json, prefix: str = "") -> Json:
+    """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
+    flat = {}
+    for key, value in nested.items():
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
+    return flat

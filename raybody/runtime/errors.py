@@ -1,0 +1,17 @@
+"""Failures that users can act on. The command line prints them without a traceback."""
+
+
+class RaybodyError(Exception):
+    """Work that could not be finished. The message gives the cause."""
+
+    exit_code = 1
+
+
+class InputError(RaybodyError):
+    """A file, key or value that cannot be used. The message names it and the way out."""
+
+    exit_code = 2
+
+
+class StorageError(InputError):
+    """A disk or bucket that cannot be read or written."""

@@ -1,0 +1,1 @@
+"""Renderers, outlines and contour points."""
