@@ -53,7 +53,9 @@ def stand(scans: Scans, settings: BodySettings, training: np.ndarray) -> tuple[n
         body -= body.mean(axis=0, dtype=np.float64)
         body /= extent
     turns = np.array([turn_between(bodies[first], body) for body in bodies])
-    mean = np.mean([bodies[index] @ turning(-turns[index]).T for index in np.flatnonzero(training)[:500]], axis=0)
+    mean = np.mean(
+        [bodies[index] @ turning(-turns[index]).T for index in np.flatnonzero(training)[:500]], axis=0
+    )
     centre, covariance = _surface_moments(mean, scans.faces)
     given = settings.turn_degrees
     facing = _find_facing(mean, covariance) if given is None else np.radians(given) - turns[0]
@@ -78,7 +80,10 @@ def turn_between(reference: np.ndarray, body: np.ndarray) -> float:
 
 def _find_units(typical_extent: float) -> str:
     for units, metres in METRES_PER.items():
-        if TYPICAL_HEIGHTS[0] <= typical_extent * metres <= TYPICAL_HEIGHTS[1] and abs(typical_extent - 1) > 0.02:
+        if (
+            TYPICAL_HEIGHTS[0] <= typical_extent * metres <= TYPICAL_HEIGHTS[1]
+            and abs(typical_extent - 1) > 0.02
+        ):
             return units
     raise InputError(
         f"The meshes are about {typical_extent:.4g} units tall, which is no adult's height in "
@@ -102,7 +107,9 @@ def _find_up(bodies: np.ndarray, faces: np.ndarray) -> str:
 
     found = [axis for axis in _UPRIGHT if np.mean([stands(body, axis) for body in bodies]) > 0.5]
     if len(found) != 1:
-        raise InputError("Cannot tell which way is up: the meshes do not look like standing people. Set bodies.up.")
+        raise InputError(
+            "Cannot tell which way is up: the meshes do not look like standing people. Set bodies.up."
+        )
     return found[0]
 
 

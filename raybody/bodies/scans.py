@@ -35,7 +35,9 @@ def mesh_files(source: Location) -> list[Location]:
         raise InputError(f"{source} does not exist. Point bodies.source at a folder of meshes or an .npz.")
     if details["type"] == "file":
         if _suffix(source.name) != ".npz":
-            raise InputError(f"{source} is one file. Give a folder of meshes, or an .npz of vertices and faces.")
+            raise InputError(
+                f"{source} is one file. Give a folder of meshes, or an .npz of vertices and faces."
+            )
         return [source]
     names = sorted(name for name in source.children() if _suffix(name) in MESH_SUFFIXES and name[0] != ".")
     if not names:
@@ -65,7 +67,9 @@ def read_mesh(file: Location) -> tuple[np.ndarray, np.ndarray]:
     try:
         vertices, faces = _parse_obj(data) if _suffix(file.name) == ".obj" else _parse_other(data, file.name)
     except Exception as error:  # trimesh raises anything on a damaged file
-        raise InputError(f"{file} cannot be read as a mesh ({error}). Export it again, or remove it.") from None
+        raise InputError(
+            f"{file} cannot be read as a mesh ({error}). Export it again, or remove it."
+        ) from None
     _check_mesh(vertices, faces, str(file))
     return vertices.astype(np.float32), faces.astype(np.int32)
 
@@ -125,7 +129,9 @@ def _check_mesh(vertices: np.ndarray, faces: np.ndarray, name: str) -> None:
     if not len(faces) or not len(vertices):
         raise InputError(f"{name} has no faces. Export the surface, not only its points.")
     if len(vertices) > MAX_VERTICES:
-        raise InputError(f"{name} has {len(vertices):,} vertices. The limit is {MAX_VERTICES:,}: decimate it.")
+        raise InputError(
+            f"{name} has {len(vertices):,} vertices. The limit is {MAX_VERTICES:,}: decimate it."
+        )
     if not np.isfinite(vertices).all():
         raise InputError(f"{name} has NaN or infinite vertices. Repair it, or remove it.")
     if faces.min() < 0 or faces.max() >= len(vertices):
@@ -141,7 +147,9 @@ def _parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray]:
     vertices = np.loadtxt(vertex_lines, usecols=(0, 1, 2), ndmin=2)
     polygons = re.sub(r"/\S*", "", "\n".join(face_lines)).split("\n")
     corner_counts = [len(polygon.split()) for polygon in polygons]
-    groups = ([p for p, n in zip(polygons, corner_counts, strict=True) if n == size] for size in set(corner_counts))
+    groups = (
+        [p for p, n in zip(polygons, corner_counts, strict=True) if n == size] for size in set(corner_counts)
+    )
     faces = np.concatenate([_triangles(np.loadtxt(group, dtype=np.int64, ndmin=2)) for group in groups])
     return vertices, np.where(faces < 0, faces + len(vertices), faces - 1)
 
@@ -149,7 +157,9 @@ def _parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray]:
 def _parse_other(data: bytes, name: str) -> tuple[np.ndarray, np.ndarray]:
     import trimesh
 
-    mesh = trimesh.load_mesh(io.BytesIO(data), _suffix(name)[1:], process=False, fix_texture=False, skip_materials=True)
+    mesh = trimesh.load_mesh(
+        io.BytesIO(data), _suffix(name)[1:], process=False, fix_texture=False, skip_materials=True
+    )
     return np.asarray(mesh.vertices), np.asarray(mesh.faces)
 
 

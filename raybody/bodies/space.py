@@ -90,7 +90,11 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
         for part in HELD_OUT:
             theirs, own = people[parts == part], bodies[parts == part]
             measurements, weights = at_height(exact_labels(tapes, faces, own), theirs.heights)
-            arrays = {"vertices": own * theirs.heights[:, None, None], "measurements": measurements, "weights": weights}
+            arrays = {
+                "vertices": own * theirs.heights[:, None, None],
+                "measurements": measurements,
+                "weights": weights,
+            }
             draft.add(f"{part}.safetensors", encode_arrays(arrays | vars(theirs)))
         bar.advance()
 
@@ -125,8 +129,12 @@ def _fit_regression(shape: Shape, tapes: Tapes, people: Bodies) -> tuple[LabelRe
     sampler = NeighbourSampler(people, AugmentSettings(spread=1.0))
     bodies = sampler.draw(CHECKING_BODIES + REGRESSION_BODIES, np.random.default_rng(0))
     batches = np.array_split(bodies.coefficients, len(bodies) // 128)
-    labels = np.concatenate([exact_labels(tapes, shape.faces, shape.vertices(c, np.ones(len(c)))) for c in batches])
+    labels = np.concatenate(
+        [exact_labels(tapes, shape.faces, shape.vertices(c, np.ones(len(c)))) for c in batches]
+    )
     regression = LabelRegression.fit(bodies[CHECKING_BODIES:], labels[CHECKING_BODIES:])
     checking = bodies[:CHECKING_BODIES]
-    errors = at_height(np.abs(regression(checking.coefficients) - labels[:CHECKING_BODIES]), checking.heights)[0]
+    errors = at_height(
+        np.abs(regression(checking.coefficients) - labels[:CHECKING_BODIES]), checking.heights
+    )[0]
     return regression, dict(zip(tapes.paths, (100 * errors.mean(axis=0)).tolist(), strict=True))

@@ -3,6 +3,7 @@
 import json
 import logging
 import math
+import warnings
 from collections.abc import Iterator
 from typing import Any
 
@@ -48,14 +49,22 @@ def make_shards(
     work.context.enable_progress_bars = False
     work.context.enable_operator_progress_bars = False
     work.context.wait_for_min_actors_s = -1  # start with the actors that there is room for now
-    options: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus, "max_restarts": -1, "max_task_retries": MAX_DEATHS}
-    answers = work.map_batches(
-        ShardActor,
-        fn_constructor_args=(recipe, space, out, renderer, gpus > 0),
-        batch_size=1,
-        compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
-        **options,
-    )
+    options: dict[str, Any] = {
+        "num_cpus": 1,
+        "num_gpus": gpus,
+        "max_restarts": -1,
+        "max_task_retries": MAX_DEATHS,
+    }
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # the limit on deaths is deprecated, and has no successor yet
+        answers = work.map_batches(
+            ShardActor,
+            fn_constructor_args=(recipe, space, out, renderer, gpus > 0),
+            batch_size=1,
+            compute=ray.data.ActorPoolStrategy(size=workers, max_tasks_in_flight_per_actor=2),
+            **options,
+        )
     try:
         for batch in answers.iter_batches(batch_size=None, prefetch_batches=0):
             for answer in map(json.loads, batch["answer"]):
@@ -63,4 +72,6 @@ def make_shards(
                     raise InputError(answer["error"])
                 yield answer["name"], answer["receipt"]
     except RayError as error:
-        raise RaybodyError(f"The rendering actors keep failing. Finished shards are kept. Ray says: {error}") from None
+        raise RaybodyError(
+            f"The rendering actors keep failing. Finished shards are kept. Ray says: {error}"
+        ) from None

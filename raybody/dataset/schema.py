@@ -29,7 +29,9 @@ class Rows:
 def encode(columns: dict[str, np.ndarray]) -> bytes:
     """Two-dimensional arrays become fixed-size lists."""
     arrays = {name: _to_arrow(values) for name, values in columns.items()}
-    schema = pa.schema([pa.field(name, array.type, nullable=name in ("subject", "sex")) for name, array in arrays.items()])
+    schema = pa.schema(
+        [pa.field(name, array.type, nullable=name in ("subject", "sex")) for name, array in arrays.items()]
+    )
     scalars = [name for name, values in columns.items() if values.ndim == 1]
     sink = pa.BufferOutputStream()
     pq.write_table(
@@ -51,7 +53,9 @@ def _to_arrow(values: np.ndarray) -> pa.Array:
     flat = pa.array(values.ravel().astype(np.float32) if values.dtype.kind == "f" else values.ravel())
     if values.ndim == 1:
         return flat
-    return pa.FixedSizeListArray.from_arrays(flat, type=pa.list_(pa.field("element", flat.type, False), values.shape[1]))
+    return pa.FixedSizeListArray.from_arrays(
+        flat, type=pa.list_(pa.field("element", flat.type, False), values.shape[1])
+    )
 
 
 def sex_names(sexes: np.ndarray) -> np.ndarray:
@@ -67,7 +71,11 @@ def decode(shard: bytes, start: int, stop: int, measurements: list[str]) -> Rows
     def numbers(name: str) -> np.ndarray:
         column = table[name].combine_chunks()
         is_list = pa.types.is_fixed_size_list(column.type)
-        return column.flatten().to_numpy().reshape(len(column), -1) if is_list else column.to_numpy(zero_copy_only=False)
+        return (
+            column.flatten().to_numpy().reshape(len(column), -1)
+            if is_list
+            else column.to_numpy(zero_copy_only=False)
+        )
 
     names = numbers("sex")
     sexes = np.select([names == name for name in SEXES], list(SEXES.values()), 0)

@@ -10,19 +10,20 @@ from typing import Any
 import pydantic
 import yaml
 
+from raybody.recipe import DEFAULT_RECIPE
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Json, flatten
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
-DEFAULT_RECIPE = "studio"
 MAX_BYTES = 100_000
 
 RecipeLike = Recipe | PathLike
 Overrides = Mapping[str, Any] | Iterable[str]
 
 _BUILT_IN = {
-    entry.name.removesuffix(".yaml"): entry for entry in resources.files("raybody.recipe").joinpath("builtin").iterdir()
+    entry.name.removesuffix(".yaml"): entry
+    for entry in resources.files("raybody.recipe").joinpath("builtin").iterdir()
 }
 _KEYS = list(flatten(Recipe().model_dump()))
 _SECTIONS = {key.partition(".")[0] for key in _KEYS if "." in key}

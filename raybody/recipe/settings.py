@@ -91,7 +91,9 @@ class DatasetSettings(Section):
     @model_validator(mode="after")
     def _fits_one_manifest(self) -> Self:
         if (self.samples or 0) > MAX_SHARDS * self.shard_rows:
-            raise ValueError(f"dataset.samples needs more than {MAX_SHARDS:,} shards; raise dataset.shard_rows")
+            raise ValueError(
+                f"dataset.samples needs more than {MAX_SHARDS:,} shards; raise dataset.shard_rows"
+            )
         return self
 
 

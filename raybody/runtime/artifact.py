@@ -18,6 +18,7 @@ FORMAT = 1
 PLAN = "plan.json"
 MANIFEST = "manifest.json"
 WORK = ".work"  # what an unfinished stage needs in order to resume
+STATUS_FILE = "status.json"  # in WORK: how far training has come
 
 Json = dict[str, Any]
 Receipts = dict[str, Json]  # by file name: at least `size` and `sha256`
@@ -50,6 +51,13 @@ class Plan:
     format: int = FORMAT
 
     @staticmethod
+    def require(location: Location, kind: str | None = None) -> "Plan":
+        plan = Plan.read(location)
+        if plan is None:
+            raise InputError(f"{location} is not a raybody {kind or 'artifact'}: it has no {PLAN}.")
+        return plan
+
+    @staticmethod
     def read(location: Location) -> "Plan | None":
         data = (location / PLAN).read_if_present()
         if data is None:
@@ -60,7 +68,9 @@ class Plan:
                 raise InputError(f"{location} was written by a newer raybody. Upgrade to open it.")
             return Plan(**stored)
         except (ValueError, TypeError, KeyError):
-            raise InputError(f"{location / PLAN} is damaged, or is not raybody's. Use another folder.") from None
+            raise InputError(
+                f"{location / PLAN} is damaged, or is not raybody's. Use another folder."
+            ) from None
 
 
 @dataclass(frozen=True)
@@ -76,9 +86,7 @@ class Artifact:
     @staticmethod
     def open(uri: PathLike | Location, kind: str | None = None) -> "Artifact":
         location = Location.at(uri)
-        plan = Plan.read(location)
-        if plan is None:
-            raise InputError(f"{location} is not a raybody {kind or 'artifact'}: it has no {PLAN}.")
+        plan = Plan.require(location, kind)
         if kind and plan.kind != kind:
             raise InputError(f"{location} is a {plan.kind}. Give a {kind} here.")
         artifact = Artifact.read(location, plan)
@@ -94,7 +102,12 @@ class Artifact:
         try:
             return Artifact(location, plan, **json.loads(data))
         except (ValueError, TypeError):
-            raise InputError(f"{location / MANIFEST} is damaged. Delete it and run its stage again.") from None
+            raise InputError(
+                f"{location / MANIFEST} is damaged. Delete it and run its stage again."
+            ) from None
+
+    def describe(self) -> Json:
+        return {"kind": self.plan.kind, "path": str(self.location), **self.summary}
 
     def file(self, name: str) -> bytes:
         return read_checked(self.location / name, self.files[name])
@@ -121,7 +134,9 @@ def read_checked(location: Location, receipt: Json) -> bytes:
     data = location.read_if_present()
     fault = _fault_in(data, receipt)
     if fault or data is None:
-        raise InputError(f"{location} is {fault}. Without that file, the stage that made it will make it again.")
+        raise InputError(
+            f"{location} is {fault}. Without that file, the stage that made it will make it again."
+        )
     return data
 
 
@@ -192,7 +207,9 @@ class Draft:
         names = sorted(name for name in self.location.children() if not name.endswith(TEMPORARY_SUFFIX))
         stored = Plan.read(self.location)
         if stored is None and names:
-            raise InputError(f"{self.location} holds other files, such as {names[0]}. Give a new or empty folder.")
+            raise InputError(
+                f"{self.location} holds other files, such as {names[0]}. Give a new or empty folder."
+            )
         if stored and (differences := list(self._differences(stored))):
             raise InputError(f"{self.location} was made with {'; '.join(differences)}. Use another folder.")
         return stored
@@ -216,5 +233,7 @@ def flatten(nested: Json, prefix: str = "") -> Json:
     """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
     flat = {}
     for key, value in nested.items():
-        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
+        flat.update(
+            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
+        )
     return flat

@@ -37,7 +37,9 @@ class Cluster(contextlib.ExitStack):
 
     def cpus_beside_each_gpu(self) -> int:
         """The most, over the nodes that are up; 0 without GPUs."""
-        return max(int(node.get("CPU", 0) / node["GPU"]) if node.get("GPU") else 0 for node in _live_nodes().values())
+        return max(
+            int(node.get("CPU", 0) / node["GPU"]) if node.get("GPU") else 0 for node in _live_nodes().values()
+        )
 
     def room_for(self, worker: Resources, *, after_scaling: bool = False) -> float:
         """How many such workers fit: now, or once the autoscaler has added every node that it may."""
@@ -64,24 +66,33 @@ class Cluster(contextlib.ExitStack):
             )
 
     def require_shared(self, location: Location) -> None:
-        """Refuses a local folder that some node cannot see."""
+        """Refuses a local folder to write to that some node cannot see. It need not exist yet."""
+        if location.is_local and len(_live_nodes()) > 1:
+            folder = next(
+                path for path in (Path(location.path), *Path(location.path).parents) if path.is_dir()
+            )
+            probe = Location.at(folder) / f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
+            probe.publish(b"")
+            try:
+                self.require_visible(probe, shown_as=location)
+            finally:
+                probe.delete()
+
+    def require_visible(self, location: Location, shown_as: Location | None = None) -> None:
+        """Refuses a local path to read that some node cannot see."""
         import ray
         from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
         others = _live_nodes().keys() - {ray.get_runtime_context().get_node_id()}
-        if not location.is_local or not others:
-            return
-        folder = next(path for path in (Path(location.path), *Path(location.path).parents) if path.is_dir())
-        probe = Location.at(folder) / f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
-        probe.publish(b"")
-        try:
-            look = ray.remote(num_cpus=0)(lambda: Path(probe.path).exists())
-            places = [NodeAffinitySchedulingStrategy(node, soft=True) for node in others]
-            seen = ray.get([look.options(scheduling_strategy=place).remote() for place in places])
-        finally:
-            probe.delete()
-        if not all(seen):
-            raise InputError(f"Other nodes of the cluster cannot see {location}. Use s3:// or a shared mount.")
+        if location.is_local and others:
+            look = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
+            places = (NodeAffinitySchedulingStrategy(node, soft=True) for node in others)
+            if not all(
+                ray.get([look.options(scheduling_strategy=place).remote(location.path) for place in places])
+            ):
+                raise InputError(
+                    f"Other nodes of the cluster cannot see {shown_as or location}. Use s3:// or a shared mount."
+                )
 
 
 def _live_nodes() -> dict[str, Resources]:
@@ -109,7 +120,9 @@ def _joined_ray(address: str) -> Iterator[None]:
     import ray
 
     if "://" in address:
-        raise InputError(f"{address} is not a head node's HOST:PORT. For a dashboard URL, use `raybody submit`.")
+        raise InputError(
+            f"{address} is not a head node's HOST:PORT. For a dashboard URL, use `raybody submit`."
+        )
     try:
         ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:

@@ -175,7 +175,9 @@ def _without_secrets(message: str) -> str:
 
 # A twin run that finishes first sweeps temporary files, this one's included.
 @tenacity.retry(
-    retry=tenacity.retry_if_exception_type(FileNotFoundError), stop=tenacity.stop_after_attempt(3), reraise=True
+    retry=tenacity.retry_if_exception_type(FileNotFoundError),
+    stop=tenacity.stop_after_attempt(3),
+    reraise=True,
 )
 def _write_beside(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)

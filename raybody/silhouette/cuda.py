@@ -30,13 +30,17 @@ class CudaRenderer(Renderer):
         self.batch = min(2048, MASK_BYTES // (width * height))
         self._words = -(-width // 4)
         edges = Edges.of(faces)
-        self._faces, self._ends, self._uses = (self.to_device(a.astype(np.int32)) for a in (faces, edges.ends, edges.uses))
+        self._faces, self._ends, self._uses = (
+            self.to_device(a.astype(np.int32)) for a in (faces, edges.ends, edges.uses)
+        )
 
     def to_device(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array, device=self._device)
 
     def masks(self, vertices: torch.Tensor, cameras: Cameras) -> np.ndarray:
-        return self._fill(vertices, cameras)[0].view(torch.uint8)[..., : self.width].contiguous().cpu().numpy()
+        return (
+            self._fill(vertices, cameras)[0].view(torch.uint8)[..., : self.width].contiguous().cpu().numpy()
+        )
 
     def outlines(self, vertices: torch.Tensor, cameras: Cameras) -> Outlines:
         from raybody.silhouette import cuda_kernels as kernels
@@ -69,7 +73,9 @@ class CudaRenderer(Renderer):
         def grid(items: int) -> tuple[int, int]:
             return -(-items // BLOCK), views
 
-        kernels.project[grid(vertex_count)](vertices.contiguous(), projections, screen, in_front, vertex_count, BLOCK)
+        kernels.project[grid(vertex_count)](
+            vertices.contiguous(), projections, screen, in_front, vertex_count, BLOCK
+        )
         kernels.face[grid(face_count)](screen, self._faces, facing, vertex_count, face_count, BLOCK)
         kernels.cross[grid(edge_count)](
             screen, facing, in_front, self._ends, self._uses, counts,

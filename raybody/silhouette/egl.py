@@ -29,7 +29,12 @@ void main() { covered = 1; }
 class EglRenderer(Renderer):
     def __init__(self, faces: np.ndarray, width: int, height: int, *, gpu: bool = False) -> None:
         super().__init__(faces, width, height)
-        where = {"backend": "egl", "device_index": device_index(gpu=gpu), "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
+        where = {
+            "backend": "egl",
+            "device_index": device_index(gpu=gpu),
+            "libgl": "libGL.so.1",
+            "libegl": "libEGL.so.1",
+        }
         try:
             self._context = context = moderngl.create_context(330, standalone=True, **where)  # type: ignore[arg-type]
         except Exception as error:  # glcontext raises nothing narrower
@@ -57,7 +62,9 @@ class EglRenderer(Renderer):
             for view, projection in enumerate(cameras.projections(self.width, self.height)):
                 self._target.viewport = 0, view * self.height, self.width, self.height
                 self._program["projection"].write(projection)  # type: ignore[union-attr]
-                self._mesh.bind(position, "f", self._vertices, "3f", offset=4 * view * vertices[0].size, stride=12)
+                self._mesh.bind(
+                    position, "f", self._vertices, "3f", offset=4 * view * vertices[0].size, stride=12
+                )
                 self._mesh.render(vertices=self.faces.size)
             self._target.read_into(masks, viewport=drawn, components=1)
         return masks

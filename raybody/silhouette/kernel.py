@@ -38,16 +38,22 @@ class KernelRenderer(Renderer):
     def outlines(self, vertices: np.ndarray, cameras: Cameras) -> Outlines:
         outlines = Outlines.empty(len(vertices), self.width, self.height)
         for view, top in enumerate(self._fill_each(vertices, cameras)):
-            outlines.starts[view], outlines.lengths[view] = walk(self._mask, self.width, top, outlines.headings[view])
+            outlines.starts[view], outlines.lengths[view] = walk(
+                self._mask, self.width, top, outlines.headings[view]
+            )
         return outlines
 
     def _fill_each(self, vertices: np.ndarray, cameras: Cameras) -> Iterator[int]:
-        in_front = _project(_in_lanes(vertices), _in_lanes(cameras.projections(self.width, self.height)), self._screen)
+        in_front = _project(
+            _in_lanes(vertices), _in_lanes(cameras.projections(self.width, self.height)), self._screen
+        )
         facing = _facing(self._screen, self._corners)
         counts = _collect_folds(self._screen, facing, self._edges.ends, self._edges.uses, self._folds)
         for view in range(len(vertices)):
             self._mask.fill(0)
-            yield _fill(self._folds[view, : counts[view] * in_front[view]], self._mask.view(np.uint32), self.width)
+            yield _fill(
+                self._folds[view, : counts[view] * in_front[view]], self._mask.view(np.uint32), self.width
+            )
 
 
 def _in_lanes(array: np.ndarray) -> np.ndarray:

@@ -24,7 +24,11 @@ class Outlines:
 
     @classmethod
     def empty(cls, views: int, width: int, height: int) -> Self:
-        return cls(np.zeros(views, np.int32), np.empty((views, capacity(width, height)), np.uint8), np.zeros(views, np.int32))
+        return cls(
+            np.zeros(views, np.int32),
+            np.empty((views, capacity(width, height)), np.uint8),
+            np.zeros(views, np.int32),
+        )
 
 
 def capacity(width: int, height: int) -> int:

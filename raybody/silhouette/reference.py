@@ -30,8 +30,12 @@ class PyrenderRenderer(Renderer):
         self.device = GL.glGetString(GL.GL_RENDERER).decode()
 
     def masks(self, vertices: np.ndarray, cameras: Cameras) -> np.ndarray:
-        flags = self._pyrender.RenderFlags.SEG | self._pyrender.RenderFlags.SKIP_CULL_FACES  # SEG is not multisampled
-        return np.stack([self.draw(body, cameras, view, flags)[0][..., 0] for view, body in enumerate(vertices)])
+        flags = (
+            self._pyrender.RenderFlags.SEG | self._pyrender.RenderFlags.SKIP_CULL_FACES
+        )  # SEG is not multisampled
+        return np.stack(
+            [self.draw(body, cameras, view, flags)[0][..., 0] for view, body in enumerate(vertices)]
+        )
 
     def draw(self, body: np.ndarray, cameras: Cameras, view: int, flags: int) -> np.ndarray:
         """What pyrender returns for one body in a scene of its own."""

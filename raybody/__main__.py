@@ -1,0 +1,3 @@
+from raybody.cli.main import main
+
+main()

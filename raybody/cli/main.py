@@ -1,0 +1,146 @@
+"""The `raybody` command. Each subcommand is one call of a public function."""
+
+import sys
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+import raybody
+from raybody.cli import printing
+from raybody.cli.options import Address, AsJson, Data, Model, Out, Overrides, Recipe, RecipeArgument
+from raybody.cli.printing import show
+from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
+from raybody.runtime.errors import RaybodyError
+
+app = typer.Typer(
+    help=raybody.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+
+
+@app.command()
+def run(
+    recipe: RecipeArgument,
+    out: Out,
+    overrides: Overrides = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run every stage: space, generate, train and evaluate."""
+    show(raybody.run(recipe, out=out, overrides=overrides or (), address=address), as_json, printing.run)
+
+
+@app.command()
+def space(
+    out: Out,
+    meshes: Annotated[
+        str | None, Argument(help="A folder of meshes, or an .npz. Else the starter bodies.")
+    ] = None,
+    recipe: Recipe = DEFAULT_RECIPE,
+    overrides: Overrides = None,
+    address: Annotated[
+        str | None, Option("--address", help="Taken as by every stage; this one needs no Ray.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Build a shape space from registered meshes."""
+    show(raybody.space(meshes, out=out, recipe=recipe, overrides=overrides or ()), as_json)
+
+
+@app.command()
+def generate(
+    space: Annotated[str, Option("--space", metavar="SPACE", help="A space that `space` made.")],
+    out: Out,
+    recipe: Recipe = DEFAULT_RECIPE,
+    overrides: Overrides = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Render bodies into Parquet shards of contour points."""
+    show(raybody.generate(space, out=out, recipe=recipe, overrides=overrides or (), address=address), as_json)
+
+
+@app.command()
+def train(
+    data: Data,
+    out: Out,
+    recipe: Recipe = DEFAULT_RECIPE,
+    overrides: Overrides = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Train a model on a dataset."""
+    show(raybody.train(data, out=out, recipe=recipe, overrides=overrides or (), address=address), as_json)
+
+
+@app.command()
+def finetune(
+    model: Model,
+    data: Data,
+    out: Out,
+    recipe: Recipe = FINETUNE_RECIPE,
+    overrides: Overrides = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Carry a model over to a small set of other scans."""
+    show(
+        raybody.finetune(model, data, out=out, recipe=recipe, overrides=overrides or (), address=address),
+        as_json,
+    )
+
+
+@app.command()
+def evaluate(
+    model: Model,
+    data: Data,
+    report: Annotated[
+        str | None, Option(metavar="DIR", help="Also write the figures to this folder.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure a model's errors on a dataset's test people."""
+    show(raybody.evaluate(model, data, report=report), as_json, printing.evaluation)
+
+
+@app.command()
+def predict(
+    model: Model,
+    front: Annotated[str, Argument(help="The mask from the front.")],
+    side: Annotated[str, Argument(help="The mask from the side.")],
+    height: Annotated[str, Option(help="As 172, 172cm, 1.72m or 5'8\".")],
+    weight: Annotated[str | None, Option(help="As 70, 70kg or 154lb.")] = None,
+    sex: Annotated[str | None, Option(help="f or m.")] = None,
+    mesh: Annotated[
+        str | None, Option(metavar="FILE", help="Write the body as .glb, .obj, .ply, .stl or .off.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure one person from two masks."""
+    body = raybody.predict(model, front, side, height=height, weight=weight, sex=sex)
+    if mesh:
+        body.save_mesh(mesh)
+    show(body.to_json(), as_json, printing.body)
+
+
+@app.command()
+def inspect(
+    artifact: Annotated[str, Argument(help="A space, dataset or model.")],
+    verify: Annotated[
+        bool, Option("--verify", help="Hash every file. Exit with 1 if any is missing or damaged.")
+    ] = False,
+    preview: Annotated[str | None, Option(metavar="PNG", help="Draw a contact sheet of a dataset.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say what an artifact holds, or how far it has come."""
+    result = raybody.inspect(artifact, verify=verify, preview=preview)
+    show(result, as_json)
+    raise typer.Exit(1 if result.get("faults") else 0)
+
+
+def main() -> None:
+    try:
+        app(prog_name="raybody")
+    except RaybodyError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(error.exit_code)

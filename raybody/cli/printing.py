@@ -1,0 +1,74 @@
+"""Results, for people to read."""
+
+import json
+import shlex
+import shutil
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+Result = dict[str, Any]
+Lines = Iterator[str]
+
+
+def outline(result: Result, indent: str = "") -> Lines:
+    """Any result, a key to a line."""
+    for key, value in result.items():
+        label = f"{indent}{key.replace('_', ' ')}:"
+        if isinstance(value, dict) and any(isinstance(inner, dict | list) for inner in value.values()):
+            yield label
+            yield from outline(value, indent + "  ")
+        else:
+            yield f"{label} {_text(value)}"
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, dict):
+        return ", ".join(f"{key} {_text(inner)}" for key, inner in value.items()) or "none"
+    if isinstance(value, list):
+        return ", ".join(map(_text, value)) or "none"
+    if isinstance(value, bool) or value is None:
+        return {True: "yes", False: "no", None: "none"}[value]
+    if isinstance(value, int | float):
+        return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.4g}"
+    return str(value)
+
+
+def evaluation(result: Result) -> Lines:
+    guess = result["height_only"]
+    yield f"Errors in cm, on {result['people']:,} held-out people ({result['samples']:,} pairs of masks):"
+    yield f"{'':<16}{'mean':>8}{'bias':>8}{'90th':>8}{'from height alone':>20}"
+    for label, key in ("vertex mean", "vertex_mean_cm"), ("vertex max", "vertex_max_cm"):
+        if result[key] is not None:
+            yield f"{label:<16}{result[key]:>8.2f}{'':>16}{guess[key]:>20.2f}"
+    for name, errors in result["measurements"].items():
+        figures = "".join(f"{errors[key]:>8.2f}" for key in ("mae_cm", "bias_cm", "p90_cm"))
+        yield f"{name:<16}{figures}{guess['measurements'][name]['mae_cm']:>20.2f}"
+
+
+def run(result: Result) -> Lines:
+    yield from evaluation(result["evaluation"])
+    example = result["evaluation"]["example"]
+    words = [*_program(), "predict", result["model"]["path"], example["front"], example["side"]]
+    yield "\nTry the model:"
+    yield f"  {shlex.join(words)} --height {example['height_cm']}"
+
+
+def _program() -> list[str]:
+    """How to call this program from the user's shell, where its environment may not be active."""
+    script = Path(sys.executable).with_name("raybody")
+    if shutil.which("raybody") == str(script):
+        return ["raybody"]
+    return [str(script)] if script.exists() else [sys.executable, "-m", "raybody"]
+
+
+def body(result: Result) -> Lines:
+    for name, value in result["measurements"].items():
+        yield f"{name:<16}{value['cm']:>7.1f} cm"
+    for warning in result["warnings"]:
+        yield f"Warning: {warning}"
+
+
+def show(result: Result, as_json: bool, lines: Callable[[Result], Lines] = outline) -> None:
+    print(json.dumps(result, indent=1) if as_json else "\n".join(lines(result)))

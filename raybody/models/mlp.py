@@ -1,0 +1,92 @@
+"""A small network that learns quickly on a CPU: a linear fit on whitened contours, and an MLP for what is left."""
+
+import torch
+from torch import Tensor, nn
+
+from raybody.models.network import Network, scale_of
+from raybody.recipe.settings import ModelSettings
+
+FACT_FEATURES = 4
+LIMIT = 8  # standard deviations: past this a feature shows something that training never did
+LEAST_VARIANCE = 1e-8
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
+        )
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return hidden + self.layers(hidden)
+
+
+class Mlp(Network):
+    centre: Tensor
+    whitening: Tensor
+    linear_fit: Tensor
+
+    def __init__(self, settings: ModelSettings, points: int, outputs: int) -> None:
+        super().__init__(outputs)
+        coordinates = 4 * (points // 2)
+        features = min(settings.features, coordinates)
+        self.register_buffer("centre", torch.zeros(coordinates))
+        self.register_buffer("whitening", torch.zeros(coordinates, features))
+        self.register_buffer("linear_fit", torch.zeros(features, outputs))
+        self.entry = nn.Linear(features + FACT_FEATURES, settings.width)
+        self.residuals = nn.Sequential(*(Residual(settings.width) for _ in range(settings.blocks)))
+        self.head = nn.Linear(settings.width, outputs)
+        nn.init.zeros_(self.head.weight)
+        nn.init.zeros_(self.head.bias)
+
+    def features(self, contours: Tensor) -> Tensor:
+        return ((_paired(contours) - self.centre) @ self.whitening).clamp(-LIMIT, LIMIT)
+
+    def calibrate(
+        self, contours: Tensor, facts: Tensor, targets: Tensor, *, keep_inputs: bool = False
+    ) -> None:
+        coordinates = _paired(contours)
+        self.centre.copy_(coordinates.mean(dim=0))
+        if not keep_inputs:
+            offsets = coordinates - self.centre
+            variances, directions = torch.linalg.eigh((offsets.T @ offsets).double() / len(offsets))
+            whitening = directions / variances.clamp(min=LEAST_VARIANCE).sqrt()
+            self.whitening.copy_(whitening.flip(1)[:, : self.whitening.shape[1]])
+
+        features = self.features(contours).double()
+        features_mean, targets_mean = features.mean(dim=0), targets.double().mean(dim=0)
+        features -= features_mean
+        ridge = torch.eye(features.shape[1], device=features.device) * 0.05 * features.shape[1]
+        fit = torch.linalg.solve(features.T @ features + ridge, features.T @ (targets - targets_mean))
+        self.linear_fit.copy_(fit)
+        self.target_mean.copy_(targets_mean - features_mean @ fit)
+        self.target_scale.copy_(scale_of(targets - features @ fit))
+
+    def blocks(self) -> nn.Module:
+        return self.residuals
+
+    def adopt(self, base: Network) -> None:
+        shared = ("whitening", "entry", "residuals")
+        self.load_state_dict(
+            {name: value for name, value in base.state_dict().items() if name.startswith(shared)}, False
+        )
+
+    def forward(self, features: Tensor, facts: Tensor) -> Tensor:
+        hidden = self.residuals(self.entry(torch.cat([features, _fact_features(facts)], dim=1)))
+        with torch.autocast(hidden.device.type, enabled=False):  # bfloat16 would round a body by millimetres
+            return (
+                features @ self.linear_fit + self.head(hidden.float()) * self.target_scale + self.target_mean
+            )
+
+
+def _paired(contours: Tensor) -> Tensor:
+    """Neighbouring points differ by little more than pixel noise."""
+    return nn.functional.avg_pool1d(contours, 2).flatten(1)
+
+
+def _fact_features(facts: Tensor) -> Tensor:
+    height, weight, sex = facts.unbind(dim=1)
+    is_weighed = (weight > 0).to(facts.dtype)
+    bulk = (weight.clamp(min=1) / height**3 / 15).log()  # 15 kg per cubed metre is an average adult
+    return torch.stack([10 * (height - 1.7), 5 * bulk * is_weighed, is_weighed, sex], dim=1)

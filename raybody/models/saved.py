@@ -1,0 +1,50 @@
+"""A model as a folder. It holds weights and a template, and no one's body."""
+
+from dataclasses import dataclass
+
+import safetensors.torch
+
+from raybody.bodies.template import Template
+from raybody.models.body_model import BodyModel, build_network
+from raybody.models.familiarity import Familiarity
+from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import Artifact
+from raybody.runtime.storage import Location, PathLike
+
+WEIGHTS_FILE = "weights.safetensors"
+FAMILIARITY_FILE = "familiarity.safetensors"
+
+
+@dataclass(frozen=True)
+class Model:
+    artifact: Artifact
+    recipe: Recipe
+    body_model: BodyModel
+    familiarity: Familiarity
+
+    @property
+    def template(self) -> Template:
+        return self.body_model.template
+
+    @property
+    def points(self) -> int:
+        return self.artifact.summary["points"]
+
+
+ModelLike = Model | PathLike | Location
+
+
+def load_model(model: ModelLike) -> Model:
+    """Opens a model once, for many calls of `predict`."""
+    if isinstance(model, Model):
+        return model
+    artifact = Artifact.open(model, "model")
+    recipe, template = Recipe.model_validate(artifact.plan.recipe), Template.read(artifact)
+    network = build_network(recipe.model, artifact.summary["points"], template)
+    network.load_state_dict(safetensors.torch.load(artifact.file(WEIGHTS_FILE)))
+    return Model(
+        artifact,
+        recipe,
+        BodyModel(network, template).eval(),
+        Familiarity(**artifact.arrays(FAMILIARITY_FILE)),
+    )

@@ -1,0 +1,83 @@
+"""What an artifact holds, how far an unfinished one has come, and whether its files are whole."""
+
+import io
+import json
+
+import numpy as np
+
+from raybody.dataset import receipts
+from raybody.dataset.layout import LAYOUT_FILE, Layout
+from raybody.dataset.reading import Dataset
+from raybody.runtime.artifact import STATUS_FILE, WORK, Artifact, Json, Plan
+from raybody.runtime.storage import Location, PathLike
+from raybody.silhouette.contour import SCALE
+
+SAMPLED_ROWS = 16384  # rows are drawn independently, so the first ones stand for all
+PERCENTILES = {"min": 0, "p5": 5, "median": 50, "p95": 95, "max": 100}
+SHEET = 4, 8  # rows and columns of bodies
+TILE = 200  # pixels to a body height
+
+
+def inspect(artifact: PathLike, *, verify: bool = False, preview: PathLike | None = None) -> Json:
+    """`verify` reads every file and adds `faults`. `preview` draws a dataset's first rows into a PNG file."""
+    location = Location.at(artifact)
+    plan = Plan.require(location)
+    finished = Artifact.read(location, plan)
+    if preview is not None:
+        Location.at(preview).publish(_contact_sheet(Dataset.open(location)))
+    if finished is None:
+        result = {"kind": plan.kind, "path": str(location), "finished": False, **_progress(location)}
+        return result | {"recipe": plan.recipe} | ({"faults": {"manifest.json": "missing"}} if verify else {})
+
+    result = finished.describe() | {"finished": True, "recipe": plan.recipe}
+    if verify:
+        result["faults"] = finished.faults()
+    if plan.kind == "dataset" and not result.get("faults"):
+        result["distributions_cm"] = _distributions(Dataset(finished))
+    return result
+
+
+def _progress(location: Location) -> Json:
+    if data := (location / WORK / LAYOUT_FILE).read_if_present():
+        layout = Layout(**json.loads(data))
+        done = receipts.read_all(location, layout)
+        rows = sum(receipt["rows"] for receipt in done.values())
+        return {"progress": {"rows": rows, "of_rows": sum(layout.rows.values()), "shards": len(done)}}
+    data = (location / WORK / STATUS_FILE).read_if_present()
+    return {"progress": json.loads(data)} if data else {}
+
+
+def _distributions(dataset: Dataset) -> Json:
+    rows = dataset.read("train", 0, SAMPLED_ROWS)
+    columns = {
+        "height": rows.facts[:, 0],
+        **dict(zip(dataset.template.measurements, rows.measurements.T, strict=True)),
+    }
+    return {
+        name: {
+            label: round(100 * float(np.percentile(values, rank)), 1) for label, rank in PERCENTILES.items()
+        }
+        for name, values in columns.items()
+    }
+
+
+def _contact_sheet(dataset: Dataset) -> bytes:
+    from PIL import Image, ImageDraw
+
+    rows = dataset.read("train", 0, SHEET[0] * SHEET[1])
+    points = rows.contours * (TILE / SCALE)
+    front_width, side_width = (2 * np.abs(points[:, column]).max() + 8 for column in (0, 2))
+    width, height = front_width + side_width, 1.25 * TILE
+    sheet = Image.new("L", (int(SHEET[1] * width), int(SHEET[0] * height)), 255)
+    pen = ImageDraw.Draw(sheet)
+    for index, (front_x, front_y, side_x, side_y) in enumerate(points):
+        left, top = index % SHEET[1] * width, index // SHEET[1] * height
+        for x, y, middle in (
+            (front_x, front_y, front_width / 2),
+            (side_x, side_y, front_width + side_width / 2),
+        ):
+            pen.polygon(list(zip(left + middle + x, top + 0.1 * TILE + y.max() - y, strict=True)), fill=60)
+        pen.text((left + 8, top + 1.12 * TILE), f"{100 * rows.facts[index, 0]:.0f} cm", fill=0)
+    file = io.BytesIO()
+    sheet.save(file, "png")
+    return file.getvalue()

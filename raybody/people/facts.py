@@ -1,0 +1,59 @@
+"""A person's height, weight and sex, as they state them."""
+
+import re
+
+import numpy as np
+
+from raybody.bodies.scans import SEXES
+from raybody.runtime.errors import InputError
+
+HEIGHTS_CM = 100, 250
+WEIGHTS_KG = 20, 350
+
+_NUMBER = r"(\d{1,6}(?:[.,]\d{1,20})?)"
+_SEX_NAMES = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
+
+
+def read_facts(height: float | str, weight: float | str | None = None, sex: str | None = None) -> np.ndarray:
+    """Metres, kilograms and the sex's sign, with 0 for what is not given."""
+    kilograms = 0 if weight is None else _weight_kg(weight)
+    return np.array([_height_cm(height) / 100, kilograms, 0 if sex is None else _sex(sex)], np.float32)
+
+
+def _height_cm(height: float | str) -> float:
+    feet = re.fullmatch(
+        rf"(\d) ?(?:'|\u2019|ft) ?(?:{_NUMBER} ?(?:\"|\u201d|''|in)?)?", str(height).strip().lower()
+    )
+    if feet:
+        value = 30.48 * int(feet[1]) + 2.54 * _number(feet[2] or "0")
+    else:
+        value = _quantity(height, {"": 1, "cm": 1, "m": 100, "mm": 0.1, "in": 2.54})
+    if not HEIGHTS_CM[0] <= value <= HEIGHTS_CM[1]:
+        raise InputError(
+            f"A height of {height} is not {HEIGHTS_CM[0]} to {HEIGHTS_CM[1]} cm. Write it as 172, 172cm, 1.72m or 5'8\"."
+        )
+    return value
+
+
+def _weight_kg(weight: float | str) -> float:
+    value = _quantity(weight, {"": 1, "kg": 1, "lb": 0.45359237, "lbs": 0.45359237})
+    if not WEIGHTS_KG[0] <= value <= WEIGHTS_KG[1]:
+        raise InputError(
+            f"A weight of {weight} is not {WEIGHTS_KG[0]} to {WEIGHTS_KG[1]} kg. Write it as 70, 70kg or 154lb."
+        )
+    return value
+
+
+def _sex(sex: str) -> float:
+    if sex.strip().lower() not in _SEX_NAMES:
+        raise InputError(f"The sex {sex} is not understood. Write f or m, or leave it out.")
+    return SEXES[_SEX_NAMES[sex.strip().lower()]]
+
+
+def _quantity(stated: float | str, units: dict[str, float]) -> float:
+    match = re.fullmatch(rf"{_NUMBER} ?([a-z]*)", str(stated).strip().lower())
+    return _number(match[1]) * units.get(match[2], np.nan) if match else np.nan
+
+
+def _number(text: str) -> float:
+    return float(text.replace(",", "."))

@@ -1,0 +1,103 @@
+"""One step of data-parallel training."""
+
+import torch
+import torch.distributed as distributed
+from torch import Tensor, nn
+
+from raybody.bodies.shape import Shape
+from raybody.models.network import Network
+from raybody.recipe.settings import TrainSettings
+from raybody.silhouette.contour import SCALE
+from raybody.training.feed import Batch
+
+WARM_UP = 0.03  # of all steps
+
+
+class Objective(nn.Module):
+    """Each row's loss. `distance` is in hundredths of the height: the vertices' RMS error plus a measurement's."""
+
+    def __init__(self, network: Network, shape: Shape, settings: TrainSettings) -> None:
+        super().__init__()
+        self.network = network
+        self._components, self._vertices, self._squared = (
+            shape.components,
+            len(shape.mean),
+            settings.loss == "squared",
+        )
+
+    def forward(self, inputs: Tensor, facts: Tensor, targets: Tensor) -> Tensor:
+        outputs = self.network(inputs if inputs.is_floating_point() else inputs / SCALE, facts)
+        errors = outputs - targets[:, : self.network.outputs]
+        if self._squared:
+            return errors.square().sum(dim=1)
+        loss = (errors[:, : self._components].square().sum(dim=1) / self._vertices + 1e-12).sqrt()
+        if self.network.outputs > self._components:
+            loss = loss + errors[:, self._components :].abs().mean(dim=1)
+        return 100 * loss
+
+
+def learning_rate(settings: TrainSettings, step: int, steps: int) -> float:
+    if settings.schedule == "constant":
+        return settings.learning_rate
+    return settings.learning_rate * min((step + 1) / (WARM_UP * steps + 1), 1 - step / steps)
+
+
+class Stepper:
+    """The parameters lie in one vector, and so do their gradients: one all-reduce and one update for a step.
+
+    On a GPU, the forward and backward passes replay as a CUDA graph. The all-reduce stays outside the graph, so
+    that the same graph serves any number of workers.
+    """
+
+    def __init__(
+        self, objective: Objective, settings: TrainSettings, global_batch: int, *, compiled: bool
+    ) -> None:
+        self._objective, self._global_batch = objective, global_batch
+        self._losses = torch.compile(objective, dynamic=False) if compiled else objective
+        self._parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+        self._vector = nn.utils.parameters_to_vector(self._parameters).detach()
+        nn.utils.vector_to_parameters(self._vector, self._parameters)
+        self._sums = self._vector.new_zeros(len(self._vector) + 1)  # the gradients, then the loss
+        self._vector.grad = self._sums[:-1]
+        self._on_gpu = self._vector.is_cuda
+        self.is_mixed = settings.mixed_precision and self._on_gpu and torch.cuda.is_bf16_supported(False)
+        self._graph: tuple[torch.cuda.CUDAGraph, Batch] | None = None
+        self.optimiser = torch.optim.AdamW([self._vector], weight_decay=settings.weight_decay, fused=True)
+
+    def step(self, batch: Batch, rate: float) -> Tensor:
+        """Returns the global batch's mean loss, on the device."""
+        if self._on_gpu:
+            graph, inputs = self._graph = self._graph or self._capture(batch)
+            for fixed, fresh in zip(inputs, batch, strict=True):
+                fixed.copy_(fresh)
+            graph.replay()
+        else:
+            self._differentiate(batch)
+        if distributed.get_world_size() > 1:
+            distributed.all_reduce(self._sums)
+        self.optimiser.param_groups[0]["lr"] = rate
+        self.optimiser.step()
+        return self._sums[-1]
+
+    def _differentiate(self, batch: Batch) -> None:
+        with torch.autocast(self._vector.device.type, torch.bfloat16, self.is_mixed, cache_enabled=False):
+            loss = self._losses(*batch).sum() / self._global_batch
+        gradients = torch.autograd.grad(loss, self._parameters)
+        torch.cat([*(gradient.reshape(-1) for gradient in gradients), loss.detach()[None]], out=self._sums)
+
+    def _capture(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch]:
+        inputs = Batch(*(tensor.clone() for tensor in batch))
+        statistics = [(buffer, buffer.clone()) for buffer in self._objective.buffers()]
+        stream = torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):
+            for _ in range(3):  # compiling and choosing kernels cannot be captured
+                self._differentiate(inputs)
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(
+            graph, stream=stream, capture_error_mode="thread_local"
+        ):  # readers keep copying
+            self._differentiate(inputs)
+        for buffer, before in statistics:
+            buffer.copy_(before)
+        return graph, inputs
