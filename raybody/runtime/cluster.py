@@ -28,6 +28,8 @@ class Cluster(contextlib.ExitStack):
         import ray
 
         if not ray.is_initialized():
+            # Ray's core prints, as errors, remarks on Ray Data's own doings that no user can act on.
+            self.enter_context(environment(RAY_BACKEND_LOG_LEVEL=os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")))
             self.enter_context(_private_ray() if self.address == "local" else _joined_ray(self.address))
         return self
 

@@ -74,7 +74,7 @@ def cross(
     """Marks where each column crosses a fold. Borrows between a word's bytes cancel in the sums."""
     view = tl.program_id(1).to(tl.int64)
     edge = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
-    real = (edge < EDGES) & (tl.load(in_front + view) != 0)
+    real = edge < EDGES * tl.load(in_front + view)
     sides = facing + view * FACES
     weight = _share(sides, uses + 2 * edge, real, FACES) + _share(sides, uses + 2 * edge + 1, real, FACES)
     points = screen + view * 2 * VERTICES
@@ -119,15 +119,15 @@ def walk(
     start = tl.load(starts + view, walking, 0)
     x, y = start % WIDTH, start // WIDTH
     heading, length = tl.zeros([WALKERS], tl.int32), tl.zeros([WALKERS], tl.int32)
-    step = 0
-    while (step < CAPACITY) & (tl.max(walking.to(tl.int32)) > 0):
+    step = tl.zeros([WALKERS], tl.int32)
+    while tl.max(walking.to(tl.int32)) > 0:
         tl.store(headings + view * CAPACITY + step, heading.to(tl.uint8), walking)
         step += 1
         x += (heading == 1).to(tl.int32) - (heading == 3).to(tl.int32)
         y += (heading == 0).to(tl.int32) - (heading == 2).to(tl.int32)
         walking &= (x > 0) & (x < WIDTH) & (y > 0) & (y < HEIGHT)
         length = tl.where(walking & (y * WIDTH + x == start), step, length)
-        walking &= length == 0
+        walking &= (length == 0) & (step < CAPACITY)
         corner = masks + (view * HEIGHT + y) * STRIDE + x
         right = tl.load(corner + _ahead_left((heading + 3) & 3, STRIDE), walking, 0)
         left = tl.load(corner + _ahead_left(heading, STRIDE), walking, 0)

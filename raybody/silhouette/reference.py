@@ -3,6 +3,7 @@
 import os
 import sys
 import types
+from typing import Any
 
 import numpy as np
 
@@ -25,25 +26,25 @@ class PyrenderRenderer(Renderer):
         from OpenGL import GL
 
         self._pyrender = pyrender
-        self._offscreen = pyrender.OffscreenRenderer(width, height)
-        _KEPT_ALIVE.append(self._offscreen)
+        self.offscreen = pyrender.OffscreenRenderer(width, height)
+        _KEPT_ALIVE.append(self.offscreen)
         self.device = GL.glGetString(GL.GL_RENDERER).decode()
 
     def masks(self, vertices: np.ndarray, cameras: Cameras) -> np.ndarray:
-        flags = (
-            self._pyrender.RenderFlags.SEG | self._pyrender.RenderFlags.SKIP_CULL_FACES
-        )  # SEG is not multisampled
-        return np.stack(
-            [self.draw(body, cameras, view, flags)[0][..., 0] for view, body in enumerate(vertices)]
-        )
+        pyrender, masks = self._pyrender, []
+        flags = pyrender.RenderFlags.SEG  # the one mode that is not multisampled
+        faces = np.concatenate([self.faces, self.faces[:, ::-1]])  # it always culls, and a mesh may be open
+        for view, body in enumerate(vertices):
+            scene = pyrender.Scene(bg_color=(0, 0, 0))
+            node = scene.add(pyrender.Mesh([pyrender.Primitive(body, indices=faces)]))
+            camera, pose = self.camera(cameras, view)
+            scene.add(camera, pose=pose)
+            masks.append(self.offscreen.render(scene, flags, seg_node_map={node: np.full(3, 255)})[0][..., 0])
+        return np.stack(masks)
 
-    def draw(self, body: np.ndarray, cameras: Cameras, view: int, flags: int) -> np.ndarray:
-        """What pyrender returns for one body in a scene of its own."""
-        pyrender = self._pyrender
-        scene = pyrender.Scene(bg_color=(0, 0, 0))
-        node = scene.add(pyrender.Mesh([pyrender.Primitive(body, indices=self.faces)]))
+    def camera(self, cameras: Cameras, view: int) -> tuple[Any, np.ndarray]:
+        """pyrender's camera for a view, and its pose."""
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = cameras.axes[view].T, cameras.positions[view]
         field_of_view = 2 * np.arctan(self.height / 2 / cameras.focal_lengths[view])
-        scene.add(pyrender.PerspectiveCamera(field_of_view, znear=0.01), pose=pose)
-        return self._offscreen.render(scene, flags, seg_node_map={node: np.array([255, 255, 255])})
+        return self._pyrender.PerspectiveCamera(field_of_view, znear=0.01, zfar=1000), pose

@@ -1,0 +1,61 @@
+"""What several tests share."""
+
+import functools
+import os
+import subprocess
+import sys
+import time
+
+import numpy as np
+import psutil
+import pytest
+
+from raybody.bodies import starter
+
+
+@functools.cache
+def people(count=60):
+    """Some starter bodies, in metres, and their faces."""
+    scans = starter.read_scans()
+    return scans.vertices[:count].copy(), scans.faces
+
+
+def write_obj(path, vertices, faces):
+    with path.open("w") as file:
+        np.savetxt(file, vertices, "v %.6f %.6f %.6f")
+        np.savetxt(file, faces + 1, "f %d %d %d")
+
+
+def unavailable(reason):
+    """Users may lack a system package. CI must not."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def command(*words, **settings):
+    """A `raybody` command line. `dataset__samples=9` stands for `--set dataset.samples=9`."""
+    overrides = [f"--set={key.replace('__', '.')}={value}" for key, value in settings.items()]
+    return [sys.executable, "-m", "raybody", *map(str, words), *overrides]
+
+
+def run_command(*words, **settings):
+    return subprocess.run(command(*words, **settings), capture_output=True, text=True, timeout=600, check=False)
+
+
+def wait_for(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {condition}"
+        time.sleep(0.05)
+    return found
+
+
+def descendants(pid, title=""):
+    """The processes below one that a test started, whose title holds a text."""
+    found = []
+    for child in psutil.Process(pid).children(recursive=True):
+        try:
+            if title in " ".join(child.cmdline()):
+                found.append(child)
+        except psutil.Error:
+            continue
+    return found
