@@ -62,7 +62,7 @@ class PlainFusion(nn.Module):
 
         def block(inputs: int, outputs: int) -> nn.Module:
             pools = inputs > 2
-            layers = nn.Conv1d(inputs, outputs, 3, padding=int(pools), bias=False), nn.BatchNorm1d(outputs), nn.ReLU()
+            layers = (nn.Conv1d(inputs, outputs, 3, padding=int(pools), bias=False), nn.BatchNorm1d(outputs), nn.ReLU())
             return nn.Sequential(*layers, nn.MaxPool1d(3) if pools else nn.Identity())
 
         def chain(*widths: int) -> nn.ModuleList:

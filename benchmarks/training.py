@@ -18,7 +18,9 @@ def main(
     with multiprocessing.get_context("spawn").Pool(1) as pool:  # so that it leaves the GPU before the runs
         baseline = pool.apply(plain_loop_samples_per_second, ["cuda" if gpu else "cpu"])
     print(f"The plain loop: {baseline:,.0f} samples/s\n")
-    print("| Run | Seconds | Samples/s | Times the baseline | Waiting | Worker GB | Vertex | Max | Chest | Waist | Hip |")
+    print(
+        "| Run | Seconds | Samples/s | Times the baseline | Waiting | Worker GB | Vertex | Max | Chest | Waist | Hip |"
+    )
     print("|---|---|---|---|---|---|---|---|---|---|---|")
     for run in runs:
         settings = {"train.gpus": int(gpu)} | dict(setting.split("=") for setting in run.split(","))

@@ -1,9 +1,65 @@
+"""One real Ray, one real S3 server and one small run, shared by the tests."""
+
 import contextlib
 import os
 
+import numpy as np
+import pytest
 import torch
+
+import raybody
+from tests.servers import RayCluster, Seaweed
+from tests.support import SMALL, people
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
 with contextlib.suppress(ImportError):
     import triton  # noqa: F401  (it crashes if it is loaded after Mesa, which has another LLVM)
+
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ.pop("RAY_ADDRESS", None)
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    with Seaweed(tmp_path_factory.mktemp("seaweed")) as server, pytest.MonkeyPatch.context() as patch:
+        for name, value in server.variables.items():
+            patch.setenv(name, value)
+        server.start_afresh()
+        yield server
+
+
+@pytest.fixture(scope="session")
+def cluster(tmp_path_factory):
+    """Four CPUs by Ray's count, whatever the machine has. Its workers can reach the `s3` fixture."""
+    with RayCluster(tmp_path_factory.mktemp("ray"), head_cpus=4) as running, pytest.MonkeyPatch.context() as patch:
+        for name, value in running.client_variables.items():
+            patch.setenv(name, value)
+        yield running
+
+
+@pytest.fixture(scope="session")
+def meshes(tmp_path_factory):
+    vertices, faces = people(200)
+    path = tmp_path_factory.mktemp("meshes") / "people.npz"
+    np.savez(path, vertices=vertices, faces=faces, ids=[f"p{number}" for number in range(len(vertices))])
+    return path
+
+
+@pytest.fixture(scope="session")
+def space(meshes, tmp_path_factory):
+    out = tmp_path_factory.mktemp("run") / "space"
+    raybody.space(meshes, out=out, overrides=SMALL)
+    return out
+
+
+@pytest.fixture(scope="session")
+def dataset(space, cluster):
+    raybody.generate(space, out=space.parent / "dataset", overrides=SMALL, address=cluster.address)
+    return space.parent / "dataset"
+
+
+@pytest.fixture(scope="session")
+def model(dataset, cluster):
+    raybody.train(dataset, out=dataset.parent / "model", overrides=SMALL, address=cluster.address)
+    return dataset.parent / "model"

@@ -11,6 +11,19 @@ import psutil
 import pytest
 
 from raybody.bodies import starter
+from raybody.runtime.artifact import digest
+from raybody.runtime.storage import Location
+
+SMALL = {
+    "space.components": 24,
+    "dataset.samples": 6000,
+    "dataset.shard_rows": 512,
+    "dataset.workers": 2,
+    "model.features": 96,
+    "model.width": 64,
+    "train.epochs": 4,
+    "train.batch": 128,
+}
 
 
 @functools.cache
@@ -31,14 +44,13 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
-def command(*words, **settings):
-    """A `raybody` command line. `dataset__samples=9` stands for `--set dataset.samples=9`."""
-    overrides = [f"--set={key.replace('__', '.')}={value}" for key, value in settings.items()]
+def command(*words, settings=None):
+    overrides = [f"--set={key}={value}" for key, value in (settings or {}).items()]
     return [sys.executable, "-m", "raybody", *map(str, words), *overrides]
 
 
-def run_command(*words, **settings):
-    return subprocess.run(command(*words, **settings), capture_output=True, text=True, timeout=600, check=False)
+def run_command(*words, settings=None):
+    return subprocess.run(command(*words, settings=settings), capture_output=True, text=True, timeout=600, check=False)
 
 
 def wait_for(condition, seconds=180):
@@ -59,3 +71,19 @@ def descendants(pid, title=""):
         except psutil.Error:
             continue
     return found
+
+
+def started(words):
+    return subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+
+
+def succeeds(process):
+    output, errors = process.communicate(timeout=600)
+    assert process.returncode == 0, errors
+    return output
+
+
+def shard_hashes(dataset):
+    """From the files themselves, not from the manifest."""
+    location = Location.at(dataset)
+    return {name: digest((location / name).read()) for name in location.sizes() if name.endswith(".parquet")}

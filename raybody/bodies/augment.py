@@ -38,9 +38,7 @@ def nearest_others(people: Bodies, count: int) -> tuple[np.ndarray, np.ndarray]:
     points = people.coefficients.astype(np.float64)
     count, squares = min(count, len(points) - 1), np.square(points).sum(axis=1)
     found = []
-    for rows in np.array_split(
-        np.arange(len(points)), 1 + len(points) // 256
-    ):  # trees lose in so many dimensions
+    for rows in np.array_split(np.arange(len(points)), 1 + len(points) // 256):  # trees lose in so many dimensions
         ranking = squares - 2 * points[rows] @ points.T
         ranking[np.arange(len(rows)), rows] = np.inf
         found.append(np.sort(ranking.argpartition(count - 1, axis=1)[:, :count], axis=1))
@@ -74,9 +72,7 @@ class NeighbourSampler:
 
     def __init__(self, people: Bodies, settings: AugmentSettings) -> None:
         self._table = people.table().astype(np.float32)
-        self._groups = np.column_stack(
-            [np.arange(len(people)), nearest_others(people, settings.neighbours)[1]]
-        )
+        self._groups = np.column_stack([np.arange(len(people)), nearest_others(people, settings.neighbours)[1]])
         self._spread = settings.spread
         self._height_range = people.heights.min() - HEIGHT_MARGIN, people.heights.max() + HEIGHT_MARGIN
 

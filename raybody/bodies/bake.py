@@ -98,19 +98,13 @@ class Population:
         return bodies, heights, sexes
 
     def _bodies(self, traits: dict[str, Any], quirks: dict[str, Any], build: np.ndarray) -> np.ndarray:
-        changes = {
-            name: quirks.get(name, 0) + WITH_BUILD.get(name, 0) * build for name in VARIATION | WITH_BUILD
-        }
+        changes = {name: quirks.get(name, 0) + WITH_BUILD.get(name, 0) * build for name in VARIATION | WITH_BUILD}
         sided = {name.replace("?", side): amount for name, amount in changes.items() for side in "lr"}
         traits = traits | {"weight": (0.55 + 0.9 * build).clip(0, 1.35)}
         output = self._model(
             pose_parameters=self._pose,
-            phenotype_kwargs={
-                name: torch.tensor(value, dtype=torch.float32) for name, value in traits.items()
-            },
-            local_changes_kwargs={
-                name: torch.tensor(value, dtype=torch.float32) for name, value in sided.items()
-            },
+            phenotype_kwargs={name: torch.tensor(value, dtype=torch.float32) for name, value in traits.items()},
+            local_changes_kwargs={name: torch.tensor(value, dtype=torch.float32) for name, value in sided.items()},
         )
         return _upright(output["vertices"])
 
@@ -120,21 +114,12 @@ class Population:
         joints = dict(zip(bones, self._model()["rest_bone_heads"][0].numpy(), strict=True))
         pose = torch.eye(4).repeat(1, len(bones), 1, 1)
         for side, outward in (("L", 1), ("R", -1)):
-            shoulder, elbow, wrist = (
-                joints[f"{bone}.{side}"] for bone in ("upperarm01", "lowerarm01", "wrist")
-            )
+            shoulder, elbow, wrist = (joints[f"{bone}.{side}"] for bone in ("upperarm01", "lowerarm01", "wrist"))
             hanging = np.array([outward * np.tan(np.radians(ARM_DEGREES)), 0, -1])
             upper = Rotation.align_vectors(hanging, elbow - shoulder)[0]
-            lower = Rotation.align_vectors(
-                upper.inv().apply(hanging + np.array([0, -0.2, 0])), wrist - elbow
-            )[0]
+            lower = Rotation.align_vectors(upper.inv().apply(hanging + np.array([0, -0.2, 0])), wrist - elbow)[0]
             leg = Rotation.from_euler("y", outward * LEGS_IN_DEGREES, degrees=True)
-            for bone, turn in {
-                "upperarm01": upper,
-                "lowerarm01": lower,
-                "upperleg01": leg,
-                "foot": leg.inv(),
-            }.items():
+            for bone, turn in {"upperarm01": upper, "lowerarm01": lower, "upperleg01": leg, "foot": leg.inv()}.items():
                 pose[0, bones.index(f"{bone}.{side}"), :3, :3] = torch.tensor(turn.as_matrix())
         return pose
 
@@ -152,9 +137,7 @@ class Simplifier:
     def __init__(self, body: np.ndarray, faces: np.ndarray) -> None:
         import fast_simplification
 
-        averaging = trimesh.smoothing.laplacian_calculation(
-            trimesh.Trimesh(body, faces, process=False)
-        ).tocsr()
+        averaging = trimesh.smoothing.laplacian_calculation(trimesh.Trimesh(body, faces, process=False)).tocsr()
         self._hidden = hidden = _hidden_in_head(body)
         self._pull = averaging[hidden][:, ~hidden]
         self._membrane = splu((eye_array(hidden.sum()) - averaging[hidden][:, hidden]).tocsc())
@@ -164,9 +147,7 @@ class Simplifier:
         fine = (body[:, 1] > body[:, 1].max() - HEAD) | (np.abs(body[:, 0]) > 0.85 * body[:, 0].max())
         for _ in range(12):
             blurred[fine] = (averaging @ blurred)[fine]
-        collapses = fast_simplification.simplify(
-            blurred, faces, target_count=2 * VERTICES, return_collapses=True
-        )[2]
+        collapses = fast_simplification.simplify(blurred, faces, target_count=2 * VERTICES, return_collapses=True)[2]
         points, kept_faces, merged_into = fast_simplification.replay_simplification(blurred, faces, collapses)
         nearest_first = np.argsort(np.linalg.norm(blurred - points[merged_into], axis=1))
         self._kept = nearest_first[np.unique(merged_into[nearest_first], return_index=True)[1]]

@@ -12,6 +12,7 @@ from raybody.runtime.errors import InputError
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 TYPICAL_HEIGHTS = 1.0, 2.2  # of a whole set, in metres: narrow enough to tell inches from centimetres
 POSSIBLE_HEIGHTS = 0.5, 2.75
+STRAY_LIMIT = 8  # times the usual distance from the median body
 
 # Rotations that bring each axis to +Y. The rows are the new axes.
 _UPRIGHT = {
@@ -36,7 +37,7 @@ class Frame:
 def stand(scans: Scans, settings: BodySettings, training: np.ndarray) -> tuple[np.ndarray, np.ndarray, Frame]:
     """Bodies of unit height, their heights in metres, and what was found. Only `training` people set the frame."""
     first = int(np.flatnonzero(training)[0])
-    up = _find_up(scans.vertices[training][:15], scans.faces) if settings.up == "auto" else settings.up
+    up = _find_up(scans.vertices[np.flatnonzero(training)[:15]], scans.faces) if settings.up == "auto" else settings.up
     bodies = scans.vertices @ np.array(_UPRIGHT[up], np.float32).T
     extents = np.ptp(bodies[:, :, 1], axis=1)
     units = _find_units(float(np.median(extents[training]))) if settings.units == "auto" else settings.units
@@ -52,10 +53,9 @@ def stand(scans: Scans, settings: BodySettings, training: np.ndarray) -> tuple[n
     for body, extent in zip(bodies, extents, strict=True):
         body -= body.mean(axis=0, dtype=np.float64)
         body /= extent
+    _refuse_strays(bodies, scans.ids)
     turns = np.array([turn_between(bodies[first], body) for body in bodies])
-    mean = np.mean(
-        [bodies[index] @ turning(-turns[index]).T for index in np.flatnonzero(training)[:500]], axis=0
-    )
+    mean = np.mean([bodies[index] @ turning(-turns[index]).T for index in np.flatnonzero(training)[:500]], axis=0)
     centre, covariance = _surface_moments(mean, scans.faces)
     given = settings.turn_degrees
     facing = _find_facing(mean, covariance) if given is None else np.radians(given) - turns[0]
@@ -78,12 +78,25 @@ def turn_between(reference: np.ndarray, body: np.ndarray) -> float:
     return float(np.arctan2(products[0, 2] - products[2, 0], products[0, 0] + products[2, 2]))
 
 
+def _refuse_strays(bodies: np.ndarray, ids: list[str]) -> None:
+    """One scrambled or misplaced scan would take a whole component for itself."""
+
+    def unturned(body: np.ndarray) -> np.ndarray:
+        return np.stack([body[:, 1], np.hypot(body[:, 0], body[:, 2])])
+
+    median = np.median([unturned(body) for body in bodies[:: 1 + len(bodies) // 100]], axis=0)
+    farthest = np.array([np.abs(unturned(body) - median).max() for body in bodies])
+    strays = np.array(ids)[farthest > max(STRAY_LIMIT * np.median(farthest), 0.15)]
+    if len(strays):
+        raise InputError(
+            f"These meshes lie far from all the others: {', '.join(strays[:10])}. They may be damaged, "
+            "in another pose or in another vertex order. Repair or remove them."
+        )
+
+
 def _find_units(typical_extent: float) -> str:
     for units, metres in METRES_PER.items():
-        if (
-            TYPICAL_HEIGHTS[0] <= typical_extent * metres <= TYPICAL_HEIGHTS[1]
-            and abs(typical_extent - 1) > 0.02
-        ):
+        if TYPICAL_HEIGHTS[0] <= typical_extent * metres <= TYPICAL_HEIGHTS[1] and abs(typical_extent - 1) > 0.02:
             return units
     raise InputError(
         f"The meshes are about {typical_extent:.4g} units tall, which is no adult's height in "
@@ -107,9 +120,7 @@ def _find_up(bodies: np.ndarray, faces: np.ndarray) -> str:
 
     found = [axis for axis in _UPRIGHT if np.mean([stands(body, axis) for body in bodies]) > 0.5]
     if len(found) != 1:
-        raise InputError(
-            "Cannot tell which way is up: the meshes do not look like standing people. Set bodies.up."
-        )
+        raise InputError("Cannot tell which way is up: the meshes do not look like standing people. Set bodies.up.")
     return found[0]
 
 

@@ -4,6 +4,7 @@ import io
 import re
 import zipfile
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
@@ -35,9 +36,7 @@ def mesh_files(source: Location) -> list[Location]:
         raise InputError(f"{source} does not exist. Point bodies.source at a folder of meshes or an .npz.")
     if details["type"] == "file":
         if _suffix(source.name) != ".npz":
-            raise InputError(
-                f"{source} is one file. Give a folder of meshes, or an .npz of vertices and faces."
-            )
+            raise InputError(f"{source} is one file. Give a folder of meshes, or an .npz of vertices and faces.")
         return [source]
     names = sorted(name for name in source.children() if _suffix(name) in MESH_SUFFIXES and name[0] != ".")
     if not names:
@@ -50,7 +49,22 @@ def mesh_files(source: Location) -> list[Location]:
 def fingerprint(source: Location) -> str:
     """Changes with the meshes or their ids, but not when the source is moved."""
     files = mesh_files(source)
-    return digest(encode_json([["" if file == source else file.name, digest(file.read())] for file in files]))
+    with ThreadPoolExecutor(8) as pool:
+        hashes = list(pool.map(lambda file: digest(file.read()), files))
+    return digest(encode_json([["" if file == source else file.name for file in files], hashes]))
+
+
+def listing(source: Location) -> str:
+    """Changes whenever a mesh may have, and reads none."""
+    files = mesh_files(source)
+    details = {source.name: source.details() or {}} if files == [source] else source.children()
+    marks = "name", "size", "mtime", "created", "ETag"  # on a local disk, `created` is the time of any change
+    return digest(encode_json([[details[file.name].get(mark) for mark in marks] for file in files]))
+
+
+def read_ids(source: Location) -> list[str]:
+    files = mesh_files(source)
+    return _read_archive(source).ids if files == [source] else _stems(files)
 
 
 def read_scans(source: Location) -> Scans:
@@ -67,15 +81,14 @@ def read_mesh(file: Location) -> tuple[np.ndarray, np.ndarray]:
     try:
         vertices, faces = _parse_obj(data) if _suffix(file.name) == ".obj" else _parse_other(data, file.name)
     except Exception as error:  # trimesh raises anything on a damaged file
-        raise InputError(
-            f"{file} cannot be read as a mesh ({error}). Export it again, or remove it."
-        ) from None
+        raise InputError(f"{file} cannot be read as a mesh ({error}). Export it again, or remove it.") from None
     _check_mesh(vertices, faces, str(file))
     return vertices.astype(np.float32), faces.astype(np.int32)
 
 
 def _read_folder(files: list[Location]) -> Scans:
-    meshes, topologies, faces_of = [], [], {}
+    meshes, topologies = [], []
+    faces_of: dict[tuple[int, int, str], np.ndarray] = {}
     with progress("Reading", len(files)) as bar:
         for file in files:
             vertices, faces = read_mesh(file)
@@ -92,7 +105,7 @@ def _read_folder(files: list[Location]) -> Scans:
                 f"and {topology[1]} triangles against {usual[0]} and {usual[1]}, or other corners. "
                 "Register it to the same template, or remove it."
             )
-    return Scans([PurePosixPath(file.name).stem for file in files], np.stack(meshes), faces_of[usual])
+    return Scans(_stems(files), np.stack(meshes), faces_of[usual])
 
 
 def _connectivity(faces: np.ndarray) -> str:
@@ -129,9 +142,7 @@ def _check_mesh(vertices: np.ndarray, faces: np.ndarray, name: str) -> None:
     if not len(faces) or not len(vertices):
         raise InputError(f"{name} has no faces. Export the surface, not only its points.")
     if len(vertices) > MAX_VERTICES:
-        raise InputError(
-            f"{name} has {len(vertices):,} vertices. The limit is {MAX_VERTICES:,}: decimate it."
-        )
+        raise InputError(f"{name} has {len(vertices):,} vertices. The limit is {MAX_VERTICES:,}: decimate it.")
     if not np.isfinite(vertices).all():
         raise InputError(f"{name} has NaN or infinite vertices. Repair it, or remove it.")
     if faces.min() < 0 or faces.max() >= len(vertices):
@@ -147,9 +158,7 @@ def _parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray]:
     vertices = np.loadtxt(vertex_lines, usecols=(0, 1, 2), ndmin=2)
     polygons = re.sub(r"/\S*", "", "\n".join(face_lines)).split("\n")
     corner_counts = [len(polygon.split()) for polygon in polygons]
-    groups = (
-        [p for p, n in zip(polygons, corner_counts, strict=True) if n == size] for size in set(corner_counts)
-    )
+    groups = ([p for p, n in zip(polygons, corner_counts, strict=True) if n == size] for size in set(corner_counts))
     faces = np.concatenate([_triangles(np.loadtxt(group, dtype=np.int64, ndmin=2)) for group in groups])
     return vertices, np.where(faces < 0, faces + len(vertices), faces - 1)
 
@@ -157,15 +166,17 @@ def _parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray]:
 def _parse_other(data: bytes, name: str) -> tuple[np.ndarray, np.ndarray]:
     import trimesh
 
-    mesh = trimesh.load_mesh(
-        io.BytesIO(data), _suffix(name)[1:], process=False, fix_texture=False, skip_materials=True
-    )
+    mesh = trimesh.load_mesh(io.BytesIO(data), _suffix(name)[1:], process=False, fix_texture=False, skip_materials=True)
     return np.asarray(mesh.vertices), np.asarray(mesh.faces)
 
 
 def _triangles(polygons: np.ndarray) -> np.ndarray:
     fan = [(0, corner, corner + 1) for corner in range(1, polygons.shape[1] - 1)]
     return polygons[:, fan].reshape(-1, 3)
+
+
+def _stems(files: list[Location]) -> list[str]:
+    return [PurePosixPath(file.name).stem for file in files]
 
 
 def _suffix(name: str) -> str:

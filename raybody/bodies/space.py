@@ -17,7 +17,6 @@ from raybody.bodies.tape import Tapes, wound_outward
 from raybody.bodies.template import TEMPLATE_FILE, Template, at_height, exact_labels
 from raybody.recipe.settings import AugmentSettings, Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_arrays, encode_json
-from raybody.runtime.errors import InputError
 from raybody.runtime.progress import note, progress
 from raybody.runtime.storage import Location
 
@@ -25,7 +24,6 @@ IDS_FILE = "people.json"
 TRAINING_FILE = "train.safetensors"
 REGRESSION_BODIES = 4096
 CHECKING_BODIES = 256
-STRAY_LIMIT = 8  # times the usual distance from the median body
 
 
 @dataclass(frozen=True)
@@ -53,14 +51,13 @@ def read_training_people(artifact: Artifact) -> Bodies:
     return Bodies(**artifact.arrays(TRAINING_FILE))
 
 
-def plan_space(recipe: Recipe) -> Plan:
-    source = recipe.bodies.source
-    meshes = scan_files.fingerprint(Location.at(source)) if source else starter.fingerprint()
-    return Plan("space", recipe.read_by("space"), {"set of meshes in bodies.source": meshes})
+def source_fingerprint(source: str | None) -> str:
+    return scan_files.fingerprint(Location.at(source)) if source else starter.fingerprint()
 
 
 def build_space(recipe: Recipe, out: Location) -> Artifact:
-    draft = Draft(out, plan_space(recipe))
+    inputs = {"set of meshes in bodies.source": source_fingerprint(recipe.bodies.source)}
+    draft = Draft(out, Plan("space", recipe.read_by("space"), inputs))
     if finished := draft.finished():
         return finished
     source = recipe.bodies.source
@@ -73,7 +70,6 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
     with progress("Space", 4) as bar:
         bodies, heights, frame = stand(scans, recipe.bodies, training)
         del scans
-        _refuse_strays(bodies, ids)
         bar.advance()
         faces = wound_outward(bodies[training.argmax()], faces)
         shape, variance = Shape.fit(bodies[training], faces, recipe.space)
@@ -90,11 +86,7 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
         for part in HELD_OUT:
             theirs, own = people[parts == part], bodies[parts == part]
             measurements, weights = at_height(exact_labels(tapes, faces, own), theirs.heights)
-            arrays = {
-                "vertices": own * theirs.heights[:, None, None],
-                "measurements": measurements,
-                "weights": weights,
-            }
+            arrays = {"vertices": own * theirs.heights[:, None, None], "measurements": measurements, "weights": weights}
             draft.add(f"{part}.safetensors", encode_arrays(arrays | vars(theirs)))
         bar.advance()
 
@@ -112,29 +104,13 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
     )
 
 
-def _refuse_strays(bodies: np.ndarray, ids: np.ndarray) -> None:
-    """One scrambled or misplaced scan would take a whole component for itself."""
-    median = np.median(bodies[:101], axis=0)
-    farthest = np.array([np.square(body - median).sum(axis=1).max() for body in bodies]) ** 0.5
-    strays = ids[farthest > max(STRAY_LIMIT * np.median(farthest), 0.15)]
-    if len(strays):
-        raise InputError(
-            f"These meshes lie far from all the others: {', '.join(strays[:10])}. They may be damaged, "
-            "in another pose or in another vertex order. Repair or remove them."
-        )
-
-
 def _fit_regression(shape: Shape, tapes: Tapes, people: Bodies) -> tuple[LabelRegression, dict[str, float]]:
     """The regression, and its mean error in centimetres on bodies that it has not seen."""
     sampler = NeighbourSampler(people, AugmentSettings(spread=1.0))
     bodies = sampler.draw(CHECKING_BODIES + REGRESSION_BODIES, np.random.default_rng(0))
     batches = np.array_split(bodies.coefficients, len(bodies) // 128)
-    labels = np.concatenate(
-        [exact_labels(tapes, shape.faces, shape.vertices(c, np.ones(len(c)))) for c in batches]
-    )
+    labels = np.concatenate([exact_labels(tapes, shape.faces, shape.vertices(c, np.ones(len(c)))) for c in batches])
     regression = LabelRegression.fit(bodies[CHECKING_BODIES:], labels[CHECKING_BODIES:])
     checking = bodies[:CHECKING_BODIES]
-    errors = at_height(
-        np.abs(regression(checking.coefficients) - labels[:CHECKING_BODIES]), checking.heights
-    )[0]
+    errors = at_height(np.abs(regression(checking.coefficients) - labels[:CHECKING_BODIES]), checking.heights)[0]
     return regression, dict(zip(tapes.paths, (100 * errors.mean(axis=0)).tolist(), strict=True))

@@ -16,9 +16,7 @@ FEWEST = {"train": 3, "validation": 1, "test": 1}
 def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
     """Each person's part, by name."""
     if len(ids) < sum(FEWEST.values()):
-        raise InputError(
-            f"bodies.source has too few meshes: {len(ids)}. Give at least {sum(FEWEST.values())}."
-        )
+        raise InputError(f"bodies.source has too few meshes: {len(ids)}. Give at least {sum(FEWEST.values())}.")
     place = np.array([int(digest(person.encode())[:12], 16) / 16**12 for person in ids])
     bounds = np.array([0, 1 - settings.test - settings.validation, 1 - settings.test, 1])
     parts = np.array(PARTS)[np.searchsorted(bounds, place, side="right") - 1]

@@ -21,6 +21,4 @@ def read_scans() -> Scans:
         basis = np.concatenate([packed["mean"][None], packed["components"].astype(np.float32)])
         vertices = blend(blend_weights(packed["coefficients"], packed["heights"]), basis)
         ids = [f"starter-{index:04d}" for index in range(len(vertices))]
-        return Scans(
-            ids, vertices, packed["faces"], np.array([SEXES[sex] for sex in packed["sexes"]], np.float32)
-        )
+        return Scans(ids, vertices, packed["faces"], np.array([SEXES[sex] for sex in packed["sexes"]], np.float32))

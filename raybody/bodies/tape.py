@@ -82,21 +82,14 @@ def hull_perimeters(points: np.ndarray) -> np.ndarray:
             for point in order:
                 x, y = points[index, point, 0], points[index, point, 1]
                 while size > 1:
-                    x0, y0, x1, y1 = (
-                        chain[size - 2, 0],
-                        chain[size - 2, 1],
-                        chain[size - 1, 0],
-                        chain[size - 1, 1],
-                    )
+                    x0, y0, x1, y1 = (chain[size - 2, 0], chain[size - 2, 1], chain[size - 1, 0], chain[size - 1, 1])
                     if side * ((x1 - x0) * (y - y0) - (y1 - y0) * (x - x0)) > 0:
                         break
                     size -= 1
                 chain[size, 0], chain[size, 1] = x, y
                 size += 1
             for link in range(1, size):
-                lengths[index] += np.hypot(
-                    chain[link, 0] - chain[link - 1, 0], chain[link, 1] - chain[link - 1, 1]
-                )
+                lengths[index] += np.hypot(chain[link, 0] - chain[link - 1, 0], chain[link, 1] - chain[link - 1, 1])
     return lengths
 
 

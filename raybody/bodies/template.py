@@ -30,10 +30,7 @@ class Template:
         return at_height(self.regression(bodies.coefficients), bodies.heights)
 
     def encode(self) -> bytes:
-        arrays = {
-            **vars(self.shape),
-            **{f"regression.{name}": part for name, part in vars(self.regression).items()},
-        }
+        arrays = {**vars(self.shape), **{f"regression.{name}": part for name, part in vars(self.regression).items()}}
         for index, (name, path) in enumerate(self.tapes.paths.items()):
             arrays |= {f"tape.{index:03d}.{name}.{part}": array for part, array in vars(path).items()}
         return encode_arrays(arrays)
@@ -43,9 +40,7 @@ class Template:
         arrays = artifact.arrays(TEMPLATE_FILE)
 
         def under(prefix: str) -> dict[str, np.ndarray]:
-            return {
-                name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)
-            }
+            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
 
         shape = Shape(arrays["basis"], arrays["deviations"], arrays["faces"])
         numbered = sorted({name.rpartition(".")[0] for name in under("tape.")})

@@ -8,39 +8,37 @@ from typer import Argument, Option
 
 import raybody
 from raybody.cli import printing
-from raybody.cli.options import Address, AsJson, Data, Model, Out, Overrides, Recipe, RecipeArgument
+from raybody.cli.options import Address, AsJson, Data, Model, Out, Overrides, Recipe, RecipeArgument, Registry
 from raybody.cli.printing import show
+from raybody.operations import STAGES
 from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
 from raybody.runtime.errors import RaybodyError
 
-app = typer.Typer(
-    help=raybody.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
+REJECTED = 3
+
+app = typer.Typer(help=raybody.__doc__, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 
 @app.command()
 def run(
     recipe: RecipeArgument,
     out: Out,
+    stage: Annotated[str | None, Option(help=f"Run only one of: {', '.join(STAGES)}.")] = None,
     overrides: Overrides = None,
     address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """Run every stage: space, generate, train and evaluate."""
-    show(raybody.run(recipe, out=out, overrides=overrides or (), address=address), as_json, printing.run)
+    show(raybody.run(recipe, out=out, overrides=overrides or (), address=address, stage=stage), as_json, printing.run)
 
 
 @app.command()
 def space(
     out: Out,
-    meshes: Annotated[
-        str | None, Argument(help="A folder of meshes, or an .npz. Else the starter bodies.")
-    ] = None,
+    meshes: Annotated[str | None, Argument(help="A folder of meshes, or an .npz. Else the starter bodies.")] = None,
     recipe: Recipe = DEFAULT_RECIPE,
     overrides: Overrides = None,
-    address: Annotated[
-        str | None, Option("--address", help="Taken as by every stage; this one needs no Ray.")
-    ] = None,
+    address: Annotated[str | None, Option("--address", help="Taken as by every stage; this one needs no Ray.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Build a shape space from registered meshes."""
@@ -84,19 +82,14 @@ def finetune(
     as_json: AsJson = False,
 ) -> None:
     """Carry a model over to a small set of other scans."""
-    show(
-        raybody.finetune(model, data, out=out, recipe=recipe, overrides=overrides or (), address=address),
-        as_json,
-    )
+    show(raybody.finetune(model, data, out=out, recipe=recipe, overrides=overrides or (), address=address), as_json)
 
 
 @app.command()
 def evaluate(
     model: Model,
     data: Data,
-    report: Annotated[
-        str | None, Option(metavar="DIR", help="Also write the figures to this folder.")
-    ] = None,
+    report: Annotated[str | None, Option(metavar="DIR", help="Also write the figures to this folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model's errors on a dataset's test people."""
@@ -125,7 +118,7 @@ def predict(
 
 @app.command()
 def inspect(
-    artifact: Annotated[str, Argument(help="A space, dataset or model.")],
+    artifact: Annotated[str, Argument(help="A space, dataset, model or registry.")],
     verify: Annotated[
         bool, Option("--verify", help="Hash every file. Exit with 1 if any is missing or damaged.")
     ] = False,
@@ -136,6 +129,71 @@ def inspect(
     result = raybody.inspect(artifact, verify=verify, preview=preview)
     show(result, as_json)
     raise typer.Exit(1 if result.get("faults") else 0)
+
+
+@app.command()
+def submit(
+    recipe: RecipeArgument,
+    address: Annotated[str, Option(metavar="URL", help="The head's dashboard, such as http://127.0.0.1:8265.")],
+    out: Out,
+    stage: Annotated[
+        str | None, Option(help=f"Only one of: {', '.join(STAGES)}. Or retrain, into the registry at --out.")
+    ] = None,
+    overrides: Overrides = None,
+    wait: Annotated[bool, Option(help="Follow the job's log, and exit with its status.")] = True,
+    dry_run: Annotated[bool, Option("--dry-run", help="Print the plan, and submit nothing.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run a recipe on a cluster, as a Ray job."""
+    result = raybody.submit(
+        recipe, address=address, out=out, overrides=overrides or (), stage=stage, wait=wait, dry_run=dry_run
+    )
+    show(result, as_json)
+    raise typer.Exit(result.get("exit_code", 0))
+
+
+@app.command()
+def retrain(
+    recipe: RecipeArgument,
+    registry: Annotated[str, Option(metavar="URI", help="Where the versions are kept.")],
+    overrides: Overrides = None,
+    address: Address = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make a new version if anything has changed, and promote it unless it is worse. Exit with 3 if it is."""
+    result = raybody.retrain(recipe, registry=registry, overrides=overrides or (), address=address)
+    show(result, as_json)
+    raise typer.Exit(REJECTED if result["status"] == "rejected" else 0)
+
+
+@app.command()
+def versions(registry: Registry, as_json: AsJson = False) -> None:
+    """List a registry's versions."""
+    show(raybody.versions(registry), as_json, printing.versions)
+
+
+@app.command()
+def rollback(
+    registry: Registry,
+    version: Annotated[int | None, Argument(help="Else the promoted one before the current one.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Make an earlier version current again."""
+    show(raybody.rollback(registry, version), as_json, printing.versions)
+
+
+@app.command()
+def doctor(
+    address: Address = None,
+    storage: Annotated[
+        str | None, Option(metavar="URI", help="Also check that every node can use this folder.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Check Ray, EGL, CUDA and the storage, here or on every node."""
+    result = raybody.doctor(address=address, storage=storage)
+    show(result, as_json, printing.checks)
+    raise typer.Exit(0 if result["ok"] else 1)
 
 
 def main() -> None:

@@ -6,19 +6,14 @@ from typer import Argument, Option
 
 Out = Annotated[str, Option("--out", metavar="URI", help="Where to write: a local folder or s3://.")]
 Data = Annotated[str, Option("--data", metavar="DATASET", help="A dataset that `generate` made.")]
-Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder.")]
+Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, or a registry for its current model.")]
+Registry = Annotated[str, Argument(metavar="REGISTRY", help="A registry that `retrain` keeps.")]
 RECIPE_HELP = "A built-in recipe (quickstart, studio, paper, transfer) or a YAML file."
 RecipeArgument = Annotated[str, Argument(metavar="RECIPE", help=RECIPE_HELP)]
 Recipe = Annotated[str, Option("--recipe", metavar="RECIPE", help=RECIPE_HELP)]
-Overrides = Annotated[
-    list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key. Repeatable.")
-]
+Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key. Repeatable.")]
 Address = Annotated[
     str | None,
-    Option(
-        "--address", metavar="HOST:PORT", help="A running Ray cluster. Else RAY_ADDRESS, else a private Ray."
-    ),
+    Option("--address", metavar="HOST:PORT", help="A running Ray cluster. Else RAY_ADDRESS, else a private Ray."),
 ]
-AsJson = Annotated[
-    bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")
-]
+AsJson = Annotated[bool, Option("--json", help="Print one JSON object, and nothing else, on standard output.")]

@@ -48,9 +48,12 @@ def evaluation(result: Result) -> Lines:
 
 
 def run(result: Result) -> Lines:
+    if "evaluation" not in result:
+        yield from outline(result)
+        return
     yield from evaluation(result["evaluation"])
     example = result["evaluation"]["example"]
-    words = [*_program(), "predict", result["model"]["path"], example["front"], example["side"]]
+    words = [*_program(), "predict", result["evaluation"]["model"], example["front"], example["side"]]
     yield "\nTry the model:"
     yield f"  {shlex.join(words)} --height {example['height_cm']}"
 
@@ -68,6 +71,18 @@ def body(result: Result) -> Lines:
         yield f"{name:<16}{value['cm']:>7.1f} cm"
     for warning in result["warnings"]:
         yield f"Warning: {warning}"
+
+
+def versions(result: Result) -> Lines:
+    for version in result["versions"]:
+        verdict = "promoted" if version["promoted"] else "rejected"
+        state = "current" if version["number"] == result["current"] else verdict
+        yield f"{version['number']:>4}  {version['created']}  {state:<9} {version['reason']}"
+
+
+def checks(result: Result) -> Lines:
+    for check in result["checks"]:
+        yield f"{'ok' if check['ok'] else 'FAULT':<6}{check['check']:<8}{check['node']}: {check['detail']}"
 
 
 def show(result: Result, as_json: bool, lines: Callable[[Result], Lines] = outline) -> None:

@@ -33,11 +33,7 @@ class ShardActor:
             return receipt
         self._maker = maker = self._maker or self._open_maker()
         data, redrawn = maker.make(shard)
-        receipt = receipt_for(data) | {
-            "rows": shard.rows,
-            "redrawn": redrawn,
-            "device": maker.renderer.device,
-        }
+        receipt = receipt_for(data) | {"rows": shard.rows, "redrawn": redrawn, "device": maker.renderer.device}
         (self._out / shard.name).publish(data)
         receipts.write(self._out, shard.name, {shard.name: receipt})
         return receipt
@@ -47,8 +43,6 @@ class ShardActor:
         try:
             return ShardMaker(self._recipe, self._space, self._renderer, gpu=self._gpu)
         except RendererUnavailable:
-            if not (
-                self._gpu and self._recipe.dataset.renderer == "auto" and self._recipe.dataset.gpus is None
-            ):
+            if not (self._gpu and self._recipe.dataset.renderer == "auto" and self._recipe.dataset.gpus is None):
                 raise
             return ShardMaker(self._recipe, self._space, self._renderer)

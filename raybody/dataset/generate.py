@@ -45,9 +45,7 @@ def generate_dataset(recipe: Recipe, space: Artifact, out: Location, cluster: Cl
         bar.advance(sum(receipt["rows"] for receipt in done.values()))
         if missing:
             cluster.connect().require_shared(out)
-            for name, receipt in make_shards(
-                recipe, own_space, out, draft.plan.resolved["renderer"], missing, cluster
-            ):
+            for name, receipt in make_shards(recipe, own_space, out, draft.plan.resolved["renderer"], missing, cluster):
                 done[name] = receipt
                 bar.advance(receipt["rows"])
 

@@ -19,9 +19,7 @@ from raybody.silhouette.choice import open_renderer
 from raybody.silhouette.contour import contours
 
 MAX_DRAWS = 20
-FREQUENT = (
-    0.1  # past this share of redrawn rows, the set no longer shows the capture that the recipe asks for
-)
+FREQUENT = 0.1  # past this share of redrawn rows, the set no longer shows the capture that the recipe asks for
 IDS_PER_PART = 10**12
 
 Columns = dict[str, np.ndarray]
@@ -68,22 +66,14 @@ class ShardMaker:
         """The rows' columns, and which of them show a whole body in both views."""
         if part == "train":
             continuous = self._recipe.augment.method == "neighbours"
-            bodies = (
-                self._sampler.draw(len(rows), random)
-                if continuous
-                else self._refined[rows % len(self._refined)]
-            )
+            bodies = self._sampler.draw(len(rows), random) if continuous else self._refined[rows % len(self._refined)]
             subjects = np.full(len(rows), "")
             measurements, weights = self._template.label(bodies)
             blends = self.renderer.to_device(blend_weights(bodies.coefficients, bodies.heights))
         else:
             people, who = self._held_out(part), rows // self._recipe.dataset.held_out_views
             bodies = Bodies(people.coefficients, people.heights, people.sexes)[who]
-            subjects, measurements, weights = (
-                np.array(people.ids)[who],
-                people.measurements[who],
-                people.weights[who],
-            )
+            subjects, measurements, weights = (np.array(people.ids)[who], people.measurements[who], people.weights[who])
 
         capture = self._studio.draw(bodies.heights, random)
         views = self._studio.cameras(capture, bodies.heights)
@@ -108,10 +98,7 @@ class ShardMaker:
             "height_cm": 100 * bodies.heights,
             "weight_kg": weights,
             "sex": schema.sex_names(bodies.sexes),
-            **{
-                f"{name}_cm": 100 * measurements[:, index]
-                for index, name in enumerate(self._template.measurements)
-            },
+            **{f"{name}_cm": 100 * measurements[:, index] for index, name in enumerate(self._template.measurements)},
             **vars(capture),
         }
         return columns, whole

@@ -49,15 +49,8 @@ def make_shards(
     work.context.enable_progress_bars = False
     work.context.enable_operator_progress_bars = False
     work.context.wait_for_min_actors_s = -1  # start with the actors that there is room for now
-    options: dict[str, Any] = {
-        "num_cpus": 1,
-        "num_gpus": gpus,
-        "max_restarts": -1,
-        "max_task_retries": MAX_DEATHS,
-    }
-    with warnings.catch_warnings(
-        action="ignore"
-    ):  # the limit on deaths is deprecated, and has no successor yet
+    options: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus, "max_restarts": -1, "max_task_retries": MAX_DEATHS}
+    with warnings.catch_warnings(action="ignore"):  # the limit on deaths is deprecated, and has no successor yet
         answers = work.map_batches(
             ShardActor,
             fn_constructor_args=(recipe, space, out, renderer, gpus > 0),
@@ -72,6 +65,4 @@ def make_shards(
                     raise InputError(answer["error"])
                 yield answer["name"], answer["receipt"]
     except RayError as error:
-        raise RaybodyError(
-            f"The rendering actors keep failing. Finished shards are kept. Ray says: {error}"
-        ) from None
+        raise RaybodyError(f"The rendering actors keep failing. Finished shards are kept. Ray says: {error}") from None

@@ -31,9 +31,7 @@ def read_all(dataset: Location, layout: Layout) -> Receipts:
         for found in pool.map(_read, files):
             receipts |= found
     receipts = with_right_size(dataset, receipts)
-    wanted = (
-        shard for shard in layout.all_shards() if receipts.get(shard.name, {}).get("rows") == shard.rows
-    )
+    wanted = (shard for shard in layout.all_shards() if receipts.get(shard.name, {}).get("rows") == shard.rows)
     return {shard.name: receipts[shard.name] for shard in wanted}
 
 

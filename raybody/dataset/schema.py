@@ -42,7 +42,8 @@ def encode(columns: dict[str, np.ndarray]) -> bytes:
         use_dictionary=["subject", "sex"],
         column_encoding={f"{name}.list.element": "DELTA_BINARY_PACKED" for name in CONTOUR_COLUMNS},
         write_statistics=scalars,
-        write_batch_size=65536,
+        write_batch_size=8192,
+        data_page_size=2**17,  # pages that fit a CPU's cache are quicker both ways
     )
     return sink.getvalue().to_pybytes()
 
@@ -72,9 +73,7 @@ def decode(shard: bytes, start: int, stop: int, measurements: list[str]) -> Rows
         column = table[name].combine_chunks()
         is_list = pa.types.is_fixed_size_list(column.type)
         return (
-            column.flatten().to_numpy().reshape(len(column), -1)
-            if is_list
-            else column.to_numpy(zero_copy_only=False)
+            column.flatten().to_numpy().reshape(len(column), -1) if is_list else column.to_numpy(zero_copy_only=False)
         )
 
     names = numbers("sex")

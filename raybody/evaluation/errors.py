@@ -7,6 +7,7 @@ import numpy as np
 from raybody.bodies.frame import turn_between, turning
 from raybody.bodies.shape import Shape
 from raybody.bodies.space import HeldOut, read_training_people
+from raybody.bodies.template import Template
 from raybody.dataset.reading import Dataset
 from raybody.models.saved import Model
 from raybody.runtime.artifact import Json
@@ -56,8 +57,7 @@ def model_errors(model: Model, dataset: Dataset, part: str) -> Errors:
             bar.advance(len(rows))
         coefficients, lengths = map(np.concatenate, zip(*answers, strict=True))
         people = HeldOut.read(dataset.artifact, part)
-        measurements = dict(zip(model.template.measurements, lengths.T, strict=True))
-        return _compare(coefficients, measurements, model.template.shape, dataset, people)
+        return _compare(coefficients, lengths, model.template, dataset, people)
 
 
 def height_only_errors(dataset: Dataset, part: str) -> Errors:
@@ -65,25 +65,24 @@ def height_only_errors(dataset: Dataset, part: str) -> Errors:
     training, people = read_training_people(dataset.artifact), HeldOut.read(dataset.artifact, part)
     known = np.column_stack([training.coefficients, dataset.template.label(training)[0]])
     line = np.linalg.lstsq(np.vander(training.heights, 2), known)[0]
-    coefficients, lengths = np.hsplit(
-        np.vander(people.heights, 2) @ line, [dataset.template.shape.components]
-    )
-    measurements = dict(zip(dataset.template.measurements, lengths.T, strict=True))
-    return _compare(coefficients, measurements, dataset.template.shape, dataset, people)
+    coefficients, lengths = np.hsplit(np.vander(people.heights, 2) @ line, [dataset.template.shape.components])
+    return _compare(coefficients, lengths, dataset.template, dataset, people)
 
 
 def _compare(
-    coefficients: np.ndarray,
-    measurements: dict[str, np.ndarray],
-    shape: Shape,
-    dataset: Dataset,
-    people: HeldOut,
+    coefficients: np.ndarray, lengths: np.ndarray, template: Template, dataset: Dataset, people: HeldOut
 ) -> Errors:
     who = np.arange(len(coefficients)) // (len(coefficients) // len(people.ids))
-    truth = dict(zip(dataset.template.measurements, people.measurements[who].T, strict=True))
-    misses = {name: 100 * (values - truth[name]) for name, values in measurements.items() if name in truth}
-    subjects, theirs = np.array(people.ids)[who], dataset.template.shape
-    if not np.array_equal(shape.faces, theirs.faces):
+    subjects, shape, theirs = np.array(people.ids)[who], template.shape, dataset.template.shape
+    same_topology = np.array_equal(shape.faces, theirs.faces)
+    # Each space lays its tapes on its own mean body. Where it can be, a model is held to its own.
+    if same_topology:
+        truth = dict(zip(template.measurements, template.tapes.measure(people.vertices).T, strict=True))
+    else:
+        truth = dict(zip(dataset.template.measurements, people.measurements.T, strict=True))
+    predicted = dict(zip(template.measurements, lengths.T, strict=True))
+    misses = {name: 100 * (values - truth[name][who]) for name, values in predicted.items() if name in truth}
+    if not same_topology:
         return Errors(subjects, misses, None, None, None)
 
     # Two spaces of one topology stand their bodies a little differently.

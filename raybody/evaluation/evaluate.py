@@ -7,13 +7,12 @@ from raybody.runtime.artifact import Json
 from raybody.runtime.storage import Location, PathLike
 
 
-def evaluate(
-    model: ModelLike, data: PathLike | Location, *, report: PathLike | Location | None = None
-) -> Json:
+def evaluate(model: ModelLike, data: PathLike | Location, *, report: PathLike | Location | None = None) -> Json:
     """Errors on the dataset's test people, beside those of guessing from height alone."""
     model, dataset = load_model(model), Dataset.open(data)
     errors = model_errors(model, dataset, "test")
     result = {
+        "model": str(model.artifact.location),
         "samples": len(errors.subjects),
         "people": len(set(errors.subjects)),
         "refused": 0,  # a dataset holds only whole silhouettes

@@ -45,21 +45,13 @@ def _refuse_overwriting(folder: Location, files: dict[str, bytes]) -> None:
 
 def _example_masks(model: Model) -> list[bytes]:
     """The model's mean body, as its own capture sees it."""
-    shape, settings = (
-        model.template.shape,
-        CaptureSettings(**model.artifact.summary["capture"] | {"noise_m": 0}),
-    )
+    shape, settings = (model.template.shape, CaptureSettings(**model.artifact.summary["capture"] | {"noise_m": 0}))
     heights = np.array([EXAMPLE_HEIGHT_CM / 100], np.float32)
-    studio, renderer = (
-        Studio(settings, shape.mean),
-        KernelRenderer(shape.faces, settings.width, settings.height),
-    )
+    studio, renderer = (Studio(settings, shape.mean), KernelRenderer(shape.faces, settings.width, settings.height))
     files = []
     for cameras in studio.cameras(studio.draw(heights, np.random.default_rng(0)), heights):
         file = io.BytesIO()
-        Image.fromarray(renderer.masks(shape.mean[None] * heights[0], cameras)[0] > 0).convert("L").save(
-            file, "png"
-        )
+        Image.fromarray(renderer.masks(shape.mean[None] * heights[0], cameras)[0] > 0).convert("L").save(file, "png")
         files.append(file.getvalue())
     return files
 
@@ -74,9 +66,7 @@ def _figure(errors: Errors, shape: Shape) -> bytes:
     )
     bins = np.linspace(0, max(np.quantile(values, 0.99) for values in series.values()) + 1e-3, 60)
     for name, values in series.items():
-        axes["histogram"].hist(
-            values, bins.tolist(), histtype="step", label=f"{name}: {values.mean():.2f} cm"
-        )
+        axes["histogram"].hist(values, bins.tolist(), histtype="step", label=f"{name}: {values.mean():.2f} cm")
         axes["cumulative"].ecdf(values)
     axes["histogram"].set(ylabel="rows", xlim=(0, bins[-1]))
     axes["histogram"].legend()

@@ -34,17 +34,13 @@ class BodyModel(nn.Module):
         components = self.template.shape.components
         coefficients = outputs[:, :components]
         lengths = (
-            outputs[:, components:]
-            if self.network.outputs > components
-            else self._regression(coefficients)[:, :-1]
+            outputs[:, components:] if self.network.outputs > components else self._regression(coefficients)[:, :-1]
         )
         return coefficients, lengths * facts[:, :1]
 
     @torch.inference_mode()
     def infer(self, stored_contours: np.ndarray, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        batches = zip(
-            *(torch.tensor(array).split(INFERENCE_BATCH) for array in (stored_contours, facts)), strict=True
-        )
+        batches = zip(*(torch.tensor(array).split(INFERENCE_BATCH) for array in (stored_contours, facts)), strict=True)
         coefficients, measurements = zip(
             *(self(contours / SCALE, known.float()) for contours, known in batches), strict=True
         )

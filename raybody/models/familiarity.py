@@ -21,9 +21,7 @@ class Familiarity:
         mean = stored_contours.mean(axis=0, dtype=np.float32) / SCALE
         offsets = (stored_contours / np.float32(SCALE) - mean).reshape(len(stored_contours), -1)
         directions = np.linalg.svd(offsets[:512], full_matrices=False)[2][:DIRECTIONS]
-        return cls(
-            mean, directions, np.array(np.quantile(_left_over(offsets, directions), 0.999), np.float32)
-        )
+        return cls(mean, directions, np.array(np.quantile(_left_over(offsets, directions), 0.999), np.float32))
 
     def strangeness(self, stored_contours: np.ndarray) -> float:
         """About 1 at the edge of what training showed."""

@@ -8,6 +8,7 @@ from raybody.recipe.settings import ModelSettings
 
 VIEW_WIDTHS = 2, 64, 128, 192, 192
 FUSION_WIDTHS = 64, 128, 192, 192, 144
+MOMENTUM = 0.1
 
 
 class Block(nn.Module):
@@ -16,12 +17,31 @@ class Block(nn.Module):
     def __init__(self, inputs: int, outputs: int, *, pools: bool) -> None:
         super().__init__()
         self.convolution = nn.Conv2d(inputs, outputs, (1, 3), padding=(0, int(pools)), bias=False)
-        self.norm = nn.BatchNorm2d(outputs)
+        self.norm = nn.BatchNorm2d(outputs, momentum=MOMENTUM)
         self.pools = pools
 
     def forward(self, maps: Tensor) -> Tensor:
+        if self.pools and self.training and torch.compiler.is_compiling():
+            return self.pooling_first(maps)
         maps = self.norm(self.convolution(maps))
         return (nn.functional.max_pool2d(maps, (1, 3)) if self.pools else maps).relu()  # the two commute
+
+    def pooling_first(self, maps: Tensor) -> Tensor:
+        """The same training pass, with a third of the memory traffic after the convolution, once it is compiled.
+
+        Pooling commutes with a rising function, and the norm is one if its sign moves into the convolution.
+        """
+        norm, sign = self.norm, torch.where(self.norm.weight < 0, -1.0, 1.0)
+        maps = nn.functional.conv2d(maps, self.convolution.weight * sign[:, None, None, None], padding=(0, 1))
+        variance, mean = torch.var_mean(maps.float(), dim=(0, 2, 3), correction=0)
+        with torch.no_grad():
+            count, kept = maps.numel() // len(mean), dict(norm.named_buffers())
+            kept["running_mean"].lerp_(mean * sign, MOMENTUM)
+            kept["running_var"].lerp_(variance * count / (count - 1), MOMENTUM)
+            kept["num_batches_tracked"].add_(1)
+        scale = norm.weight * sign * (variance + norm.eps).rsqrt()
+        pooled = nn.functional.max_pool2d(maps, (1, 3))
+        return ((pooled - mean[:, None, None]) * scale[:, None, None] + norm.bias[:, None, None]).relu().to(maps.dtype)
 
 
 class Trunk(nn.Module):
@@ -33,9 +53,7 @@ class Trunk(nn.Module):
 
     def forward(self, contours: Tensor) -> Tensor:
         closed = torch.cat([contours[..., -1:], contours, contours[..., :1]], dim=-1)
-        front, side = (
-            view.contiguous(memory_format=torch.channels_last) for view in closed[:, :, None].chunk(2, 1)
-        )
+        front, side = (view.contiguous(memory_format=torch.channels_last) for view in closed[:, :, None].chunk(2, 1))
         fused = None
         for depth, (front_block, side_block) in enumerate(zip(self.front, self.side, strict=True)):
             front, side = front_block(front), side_block(side)
@@ -46,9 +64,7 @@ class Trunk(nn.Module):
 
 
 def _chain(widths: tuple[int, ...], *, first_pools: bool) -> nn.ModuleList:
-    return nn.ModuleList(
-        Block(widths[i], widths[i + 1], pools=first_pools or i > 0) for i in range(len(widths) - 1)
-    )
+    return nn.ModuleList(Block(widths[i], widths[i + 1], pools=first_pools or i > 0) for i in range(len(widths) - 1))
 
 
 class Fusion(Network):
@@ -63,16 +79,12 @@ class Fusion(Network):
         self.register_buffer("contour_mean", torch.zeros(4, points))
         self.register_buffer("contour_scale", torch.ones(4, points))
         self.trunk = Trunk(settings)
-        channels, length = (
-            (FUSION_WIDTHS[-1], points // 81) if settings.fuse else (2 * VIEW_WIDTHS[-1], points // 27)
-        )
+        channels, length = (FUSION_WIDTHS[-1], points // 81) if settings.fuse else (2 * VIEW_WIDTHS[-1], points // 27)
         flat = channels * (1 if settings.pooling == "whole" else length)
         self.dense = nn.Sequential(nn.Linear(flat, 1024), nn.ReLU(), nn.Linear(1024, 512), nn.ReLU())
         self.head = nn.Linear(512, components)
 
-    def calibrate(
-        self, contours: Tensor, facts: Tensor, targets: Tensor, *, keep_inputs: bool = False
-    ) -> None:
+    def calibrate(self, contours: Tensor, targets: Tensor, *, keep_inputs: bool = False) -> None:
         if self.standardises:
             self.contour_mean.copy_(contours.mean(dim=0))
             if not keep_inputs:
@@ -83,13 +95,5 @@ class Fusion(Network):
     def blocks(self) -> nn.Module:
         return self.trunk
 
-    def adopt(self, base: Network) -> None:
-        shared = ("trunk", "dense", "contour")
-        self.load_state_dict(
-            {name: value for name, value in base.state_dict().items() if name.startswith(shared)}, False
-        )
-
     def forward(self, features: Tensor, facts: Tensor) -> Tensor:
-        hidden = self.dense(self.trunk((features - self.contour_mean) / self.contour_scale))
-        with torch.autocast(hidden.device.type, enabled=False):  # bfloat16 would round a body by millimetres
-            return self.head(hidden.float()) * self.target_scale + self.target_mean
+        return self.read_out(self.dense(self.trunk((features - self.contour_mean) / self.contour_scale)))

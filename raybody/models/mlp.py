@@ -1,4 +1,4 @@
-"""A small network that learns quickly on a CPU: a linear fit on whitened contours, and an MLP for what is left."""
+"""A small network that learns quickly on a CPU: a linear fit to the contours, and an MLP for what it leaves."""
 
 import torch
 from torch import Tensor, nn
@@ -9,14 +9,13 @@ from raybody.recipe.settings import ModelSettings
 FACT_FEATURES = 4
 LIMIT = 8  # standard deviations: past this a feature shows something that training never did
 LEAST_VARIANCE = 1e-8
+RIDGE = 5e-7  # in squared body heights: about the variance that pixels alone cause
 
 
 class Residual(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(
-            nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width)
-        )
+        self.layers = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
 
     def forward(self, hidden: Tensor) -> Tensor:
         return hidden + self.layers(hidden)
@@ -33,7 +32,7 @@ class Mlp(Network):
         features = min(settings.features, coordinates)
         self.register_buffer("centre", torch.zeros(coordinates))
         self.register_buffer("whitening", torch.zeros(coordinates, features))
-        self.register_buffer("linear_fit", torch.zeros(features, outputs))
+        self.register_buffer("linear_fit", torch.zeros(coordinates, outputs))
         self.entry = nn.Linear(features + FACT_FEATURES, settings.width)
         self.residuals = nn.Sequential(*(Residual(settings.width) for _ in range(settings.blocks)))
         self.head = nn.Linear(settings.width, outputs)
@@ -41,43 +40,30 @@ class Mlp(Network):
         nn.init.zeros_(self.head.bias)
 
     def features(self, contours: Tensor) -> Tensor:
-        return ((_paired(contours) - self.centre) @ self.whitening).clamp(-LIMIT, LIMIT)
+        """The linear fit's outputs, then the whitened contours."""
+        offsets = _paired(contours) - self.centre
+        return torch.cat([offsets @ self.linear_fit, (offsets @ self.whitening).clamp(-LIMIT, LIMIT)], dim=1)
 
-    def calibrate(
-        self, contours: Tensor, facts: Tensor, targets: Tensor, *, keep_inputs: bool = False
-    ) -> None:
+    def calibrate(self, contours: Tensor, targets: Tensor, *, keep_inputs: bool = False) -> None:
         coordinates = _paired(contours)
         self.centre.copy_(coordinates.mean(dim=0))
+        self.target_mean.copy_(targets.mean(dim=0))
+        offsets, targets = (coordinates - self.centre).double(), (targets - self.target_mean).double()
+        variances, directions = torch.linalg.eigh(offsets.T @ offsets / len(offsets))
+        fit = directions / (variances + RIDGE) @ (directions.T @ (offsets.T @ targets / len(offsets)))
+        self.linear_fit.copy_(fit)
+        self.target_scale.copy_(scale_of(targets - offsets @ fit))
         if not keep_inputs:
-            offsets = coordinates - self.centre
-            variances, directions = torch.linalg.eigh((offsets.T @ offsets).double() / len(offsets))
             whitening = directions / variances.clamp(min=LEAST_VARIANCE).sqrt()
             self.whitening.copy_(whitening.flip(1)[:, : self.whitening.shape[1]])
-
-        features = self.features(contours).double()
-        features_mean, targets_mean = features.mean(dim=0), targets.double().mean(dim=0)
-        features -= features_mean
-        ridge = torch.eye(features.shape[1], device=features.device) * 0.05 * features.shape[1]
-        fit = torch.linalg.solve(features.T @ features + ridge, features.T @ (targets - targets_mean))
-        self.linear_fit.copy_(fit)
-        self.target_mean.copy_(targets_mean - features_mean @ fit)
-        self.target_scale.copy_(scale_of(targets - features @ fit))
 
     def blocks(self) -> nn.Module:
         return self.residuals
 
-    def adopt(self, base: Network) -> None:
-        shared = ("whitening", "entry", "residuals")
-        self.load_state_dict(
-            {name: value for name, value in base.state_dict().items() if name.startswith(shared)}, False
-        )
-
     def forward(self, features: Tensor, facts: Tensor) -> Tensor:
-        hidden = self.residuals(self.entry(torch.cat([features, _fact_features(facts)], dim=1)))
-        with torch.autocast(hidden.device.type, enabled=False):  # bfloat16 would round a body by millimetres
-            return (
-                features @ self.linear_fit + self.head(hidden.float()) * self.target_scale + self.target_mean
-            )
+        linear, whitened = features[:, : self.outputs], features[:, self.outputs :]
+        hidden = self.residuals(self.entry(torch.cat([whitened, _fact_features(facts)], dim=1)))
+        return linear + self.read_out(hidden)
 
 
 def _paired(contours: Tensor) -> Tensor:

@@ -13,6 +13,7 @@ class Network(nn.Module, ABC):
     kilograms and the sex, each 0 where unknown.
     """
 
+    head: nn.Linear
     target_mean: Tensor
     target_scale: Tensor
 
@@ -23,18 +24,23 @@ class Network(nn.Module, ABC):
         self.register_buffer("target_scale", torch.ones(outputs))
 
     @abstractmethod
-    def calibrate(
-        self, contours: Tensor, facts: Tensor, targets: Tensor, *, keep_inputs: bool = False
-    ) -> None:
+    def calibrate(self, contours: Tensor, targets: Tensor, *, keep_inputs: bool = False) -> None:
         """Sets what is not learned by gradient, from a sample. `keep_inputs` spares what the blocks rely on."""
 
     @abstractmethod
     def blocks(self) -> nn.Module:
         """What carries over to another space, and what fine-tuning freezes."""
 
-    @abstractmethod
     def adopt(self, base: "Network") -> None:
         """Takes over another network's weights, but for those that are tied to its outputs."""
+        tied = "head", "target", "linear_fit"
+        self.load_state_dict(
+            {name: value for name, value in base.state_dict().items() if not name.startswith(tied)}, False
+        )
+
+    def read_out(self, hidden: Tensor) -> Tensor:
+        with torch.autocast(hidden.device.type, enabled=False):  # bfloat16 would round a body by millimetres
+            return self.head(hidden.float()) * self.target_scale + self.target_mean
 
     def features(self, contours: Tensor) -> Tensor:
         """The first step, which has nothing to learn, so training can keep its result."""

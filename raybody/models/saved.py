@@ -7,6 +7,7 @@ import safetensors.torch
 from raybody.bodies.template import Template
 from raybody.models.body_model import BodyModel, build_network
 from raybody.models.familiarity import Familiarity
+from raybody.models.registry import open_model
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.storage import Location, PathLike
@@ -35,16 +36,13 @@ ModelLike = Model | PathLike | Location
 
 
 def load_model(model: ModelLike) -> Model:
-    """Opens a model once, for many calls of `predict`."""
+    """Opens a model, or a registry's current one, once, for many calls of `predict`."""
     if isinstance(model, Model):
         return model
-    artifact = Artifact.open(model, "model")
+    artifact = open_model(model)
     recipe, template = Recipe.model_validate(artifact.plan.recipe), Template.read(artifact)
     network = build_network(recipe.model, artifact.summary["points"], template)
     network.load_state_dict(safetensors.torch.load(artifact.file(WEIGHTS_FILE)))
     return Model(
-        artifact,
-        recipe,
-        BodyModel(network, template).eval(),
-        Familiarity(**artifact.arrays(FAMILIARITY_FILE)),
+        artifact, recipe, BodyModel(network, template).eval(), Familiarity(**artifact.arrays(FAMILIARITY_FILE))
     )

@@ -1,1 +1,3 @@
 """The public functions: the stages in order, submitting, retraining and checks."""
+
+STAGES = "space", "generate", "train", "evaluate"

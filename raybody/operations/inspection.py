@@ -8,6 +8,7 @@ import numpy as np
 from raybody.dataset import receipts
 from raybody.dataset.layout import LAYOUT_FILE, Layout
 from raybody.dataset.reading import Dataset
+from raybody.models.registry import Registry, open_model
 from raybody.runtime.artifact import STATUS_FILE, WORK, Artifact, Json, Plan
 from raybody.runtime.storage import Location, PathLike
 from raybody.silhouette.contour import SCALE
@@ -21,6 +22,8 @@ TILE = 200  # pixels to a body height
 def inspect(artifact: PathLike, *, verify: bool = False, preview: PathLike | None = None) -> Json:
     """`verify` reads every file and adds `faults`. `preview` draws a dataset's first rows into a PNG file."""
     location = Location.at(artifact)
+    if Registry.find(location):
+        location = open_model(location).location
     plan = Plan.require(location)
     finished = Artifact.read(location, plan)
     if preview is not None:
@@ -49,14 +52,9 @@ def _progress(location: Location) -> Json:
 
 def _distributions(dataset: Dataset) -> Json:
     rows = dataset.read("train", 0, SAMPLED_ROWS)
-    columns = {
-        "height": rows.facts[:, 0],
-        **dict(zip(dataset.template.measurements, rows.measurements.T, strict=True)),
-    }
+    columns = {"height": rows.facts[:, 0], **dict(zip(dataset.template.measurements, rows.measurements.T, strict=True))}
     return {
-        name: {
-            label: round(100 * float(np.percentile(values, rank)), 1) for label, rank in PERCENTILES.items()
-        }
+        name: {label: round(100 * float(np.percentile(values, rank)), 1) for label, rank in PERCENTILES.items()}
         for name, values in columns.items()
     }
 
@@ -72,10 +70,7 @@ def _contact_sheet(dataset: Dataset) -> bytes:
     pen = ImageDraw.Draw(sheet)
     for index, (front_x, front_y, side_x, side_y) in enumerate(points):
         left, top = index % SHEET[1] * width, index // SHEET[1] * height
-        for x, y, middle in (
-            (front_x, front_y, front_width / 2),
-            (side_x, side_y, front_width + side_width / 2),
-        ):
+        for x, y, middle in ((front_x, front_y, front_width / 2), (side_x, side_y, front_width + side_width / 2)):
             pen.polygon(list(zip(left + middle + x, top + 0.1 * TILE + y.max() - y, strict=True)), fill=60)
         pen.text((left + 8, top + 1.12 * TILE), f"{100 * rows.facts[index, 0]:.0f} cm", fill=0)
     file = io.BytesIO()

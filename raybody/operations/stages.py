@@ -6,25 +6,22 @@ Those that need Ray take the `address` of a running cluster; without one they us
 
 from raybody.bodies.space import build_space
 from raybody.dataset.generate import generate_dataset
+from raybody.models.registry import open_model
+from raybody.operations import STAGES
 from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.runtime.artifact import Artifact, Json
 from raybody.runtime.cluster import Cluster
+from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 from raybody.training.train import train_model
 
 
 def space(
-    meshes: PathLike | None = None,
-    *,
-    out: PathLike,
-    recipe: RecipeLike = DEFAULT_RECIPE,
-    overrides: Overrides = (),
+    meshes: PathLike | None = None, *, out: PathLike, recipe: RecipeLike = DEFAULT_RECIPE, overrides: Overrides = ()
 ) -> Json:
     """Builds a shape space from `meshes`, else from the recipe's `bodies.source`, else from the starter bodies."""
-    settings = load_recipe(
-        load_recipe(recipe, overrides), {} if meshes is None else {"bodies.source": meshes}
-    )
+    settings = load_recipe(load_recipe(recipe, overrides), {} if meshes is None else {"bodies.source": meshes})
     return build_space(settings, Location.at(out)).describe()
 
 
@@ -50,7 +47,7 @@ def train(
     overrides: Overrides = (),
     address: str | None = None,
 ) -> Json:
-    """Trains a model on a dataset."""
+    """Trains a model on a dataset, from `model.base` if the recipe has one."""
     settings = load_recipe(recipe, overrides)
     with Cluster(address) as cluster:
         return train_model(settings, Artifact.open(data, "dataset"), Location.at(out), cluster).describe()
@@ -66,11 +63,8 @@ def finetune(
     address: str | None = None,
 ) -> Json:
     """Carries a model over to a dataset of another space."""
-    settings, base = load_recipe(recipe, overrides), Artifact.open(model, "model")
-    with Cluster(address) as cluster:
-        return train_model(
-            settings, Artifact.open(data, "dataset"), Location.at(out), cluster, base
-        ).describe()
+    settings = load_recipe(load_recipe(recipe, overrides), {"model.base": model})
+    return train(data, out=out, recipe=settings, address=address)
 
 
 def run(
@@ -79,24 +73,28 @@ def run(
     out: PathLike,
     overrides: Overrides = (),
     address: str | None = None,
+    stage: str | None = None,
 ) -> Json:
-    """Every stage, into `out`/space, dataset, model and report."""
+    """Every stage, or one, into `out`/space, dataset, model and report."""
+    if stage not in (None, *STAGES):
+        raise InputError(f"There is no stage {stage}. Choose one of: {', '.join(STAGES)}.")
     settings, folder = load_recipe(recipe, overrides), Location.at(out)
+    wanted, result = [stage] if stage else STAGES, {}
+    if settings.model.base and "train" in wanted:
+        open_model(settings.model.base)  # not after hours of generating
     with Cluster(address) as cluster:
         if cluster.address != "local":
             cluster.connect().require_shared(folder)
-        shapes = build_space(settings, folder / "space")
-        dataset = generate_dataset(settings, shapes, folder / "dataset", cluster)
-        model = train_model(settings, dataset, folder / "model", cluster)
+        if "space" in wanted:
+            result["space"] = build_space(settings, folder / "space").describe()
+        if "generate" in wanted:
+            shapes = Artifact.open(folder / "space", "space")
+            result["dataset"] = generate_dataset(settings, shapes, folder / "dataset", cluster).describe()
+        if "train" in wanted:
+            dataset = Artifact.open(folder / "dataset", "dataset")
+            result["model"] = train_model(settings, dataset, folder / "model", cluster).describe()
+    if "evaluate" in wanted:
+        from raybody.evaluation.evaluate import evaluate  # it brings in torch
 
-    from raybody.evaluation.evaluate import (
-        evaluate,
-    )  # brings in torch, which the other stages' drivers do without
-
-    evaluation = evaluate(model.location, dataset.location, report=folder / "report")
-    return {
-        "space": shapes.describe(),
-        "dataset": dataset.describe(),
-        "model": model.describe(),
-        "evaluation": evaluation,
-    }
+        result["evaluation"] = evaluate(folder / "model", folder / "dataset", report=folder / "report")
+    return result

@@ -21,16 +21,14 @@ def read_facts(height: float | str, weight: float | str | None = None, sex: str 
 
 
 def _height_cm(height: float | str) -> float:
-    feet = re.fullmatch(
-        rf"(\d) ?(?:'|\u2019|ft) ?(?:{_NUMBER} ?(?:\"|\u201d|''|in)?)?", str(height).strip().lower()
-    )
+    feet = re.fullmatch(rf"(\d) ?(?:'|\u2019|ft) ?(?:{_NUMBER} ?(?:\"|\u201d|''|in)?)?", str(height).strip().lower())
     if feet:
         value = 30.48 * int(feet[1]) + 2.54 * _number(feet[2] or "0")
     else:
         value = _quantity(height, {"": 1, "cm": 1, "m": 100, "mm": 0.1, "in": 2.54})
     if not HEIGHTS_CM[0] <= value <= HEIGHTS_CM[1]:
         raise InputError(
-            f"A height of {height} is not {HEIGHTS_CM[0]} to {HEIGHTS_CM[1]} cm. Write it as 172, 172cm, 1.72m or 5'8\"."
+            f"A height of {height} is not {HEIGHTS_CM[0]} to {HEIGHTS_CM[1]} cm. Write it as 172, 1.72m or 5'8\"."
         )
     return value
 

@@ -16,18 +16,18 @@ MaskLike = PathLike | np.ndarray
 
 MAX_PIXELS = 120_000_000
 SMALLEST_BODY = 100  # pixels from head to foot
-LARGEST_BODY = 1500  # a finer mask adds only time
+SAME_SCALE = 0.15  # within this share, resampling would only add noise
+WIDEST = 1.3  # of the height, with the arms out
 MAX_GREY = 0.25  # of the body's area: soft edges are a few hundredths, a photo is far more
 MAX_DETACHED = 0.05  # of the body's area
 
 
-def read_contour(mask: MaskLike, view: str, points: int) -> np.ndarray:
-    """(2, points), as a dataset stores it."""
+def read_contour(mask: MaskLike, view: str, points: int, body_pixels: float) -> np.ndarray:
+    """(2, points), as a dataset stores it, from the mask brought to about `body_pixels` from head to foot."""
     name = f"The {view} mask" if isinstance(mask, np.ndarray) else f"The {view} mask {mask}"
-    body = _person_in(
-        _two_tones(mask if isinstance(mask, np.ndarray) else _decode(Location.at(mask), name), name), name
-    )
-    found, usable = contours(trace(np.pad(body, ((8, 8), (8, 8)))[None]), points)
+    image = mask if isinstance(mask, np.ndarray) else _decode(Location.at(mask), name)
+    person = _resized(_person_in(_two_tones(image, name), name), body_pixels)
+    found, usable = contours(trace(np.pad(person.view(np.uint8), 8)[None]), points)
     if not usable[0]:
         raise InputError(f"{name} has too ragged an outline for a person. Segment the photo again.")
     return found[0]
@@ -64,9 +64,7 @@ def _two_tones(image: np.ndarray, name: str) -> np.ndarray:
         body = ~body
     margin = (high - low) / 5
     if np.count_nonzero((image > low + margin) & (image < high - margin)) > MAX_GREY * np.count_nonzero(body):
-        raise InputError(
-            f"{name} has many shades, like a photo. Give a silhouette in two tones, or a cut-out."
-        )
+        raise InputError(f"{name} has many shades, like a photo. Give a silhouette in two tones, or a cut-out.")
     return body
 
 
@@ -76,16 +74,20 @@ def _person_in(body: np.ndarray, name: str) -> np.ndarray:
     order = 1 + np.argsort(boxes[1:, cv2.CC_STAT_AREA])[::-1]
     left, top, width, height, area = boxes[order[0]]
     if height < SMALLEST_BODY:
-        raise InputError(
-            f"{name} shows no one who is at least {SMALLEST_BODY} pixels tall. Give a larger mask."
-        )
+        raise InputError(f"{name} shows no one who is at least {SMALLEST_BODY} pixels tall. Give a larger mask.")
     if len(order) > 1 and boxes[order[1], cv2.CC_STAT_AREA] > MAX_DETACHED * area:
-        raise InputError(
-            f"{name} shows several people, or one in pieces. Give a silhouette of one whole person."
-        )
+        raise InputError(f"{name} shows several people, or one in pieces. Give a silhouette of one whole person.")
+    if width > WIDEST * height:
+        raise InputError(f"{name} does not show a whole, standing person: it is wider than tall.")
     person = (labels[top : top + height, left : left + width] == order[0]).view(np.uint8)
-    if height > LARGEST_BODY:
-        size = max(round(width * LARGEST_BODY / height), 1), LARGEST_BODY
-        shrunk = cv2.resize(person * np.uint8(255), size, interpolation=cv2.INTER_AREA)
-        return _person_in(shrunk > 127, name)
     return person
+
+
+def _resized(person: np.ndarray, body_pixels: float) -> np.ndarray:
+    """A finer mask opens gaps, as between fingers, that lengthen its outline past any that the model saw."""
+    scale = body_pixels / len(person)
+    if abs(np.log(scale)) < SAME_SCALE:
+        return person
+    how = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+    padded = np.pad(person * np.uint8(255), 4)
+    return cv2.resize(padded, None, fx=scale, fy=scale, interpolation=how) > 127

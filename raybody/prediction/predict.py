@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
+from raybody.capture.studio import MARGIN
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.facts import read_facts
 from raybody.people.masks import MaskLike, read_contour
@@ -26,10 +27,7 @@ class Body:
     warnings: list[str]
 
     def to_json(self) -> Json:
-        return {
-            "measurements": {name: {"cm": cm} for name, cm in self.measurements.items()},
-            "warnings": self.warnings,
-        }
+        return {"measurements": {name: {"cm": cm} for name, cm in self.measurements.items()}, "warnings": self.warnings}
 
     def save_mesh(self, path: PathLike) -> None:
         import trimesh
@@ -37,9 +35,7 @@ class Body:
         file = Location.at(path)
         kind = PurePosixPath(file.name).suffix.lower()[1:]
         if kind not in MESH_FORMATS:
-            raise InputError(
-                f"Cannot write a mesh as {file.name}. End its name in one of: {', '.join(MESH_FORMATS)}."
-            )
+            raise InputError(f"Cannot write a mesh as {file.name}. End its name in one of: {', '.join(MESH_FORMATS)}.")
         data = trimesh.Trimesh(self.vertices, self.faces, process=False).export(file_type=kind)
         file.publish(data.encode() if isinstance(data, str) else bytes(data))
 
@@ -56,8 +52,10 @@ def predict(
     """Masks are image files or arrays. A bare height is in centimetres, and a bare weight in kilograms."""
     facts = read_facts(height, weight, sex)
     model = load_model(model)
-    views = read_contour(front, "front", model.points), read_contour(side, "side", model.points)
-    contours, warnings = arrange(*views, model.familiarity.mean)
+    capture = model.artifact.summary["capture"]
+    body_pixels = capture["height"] * min(facts[0] / capture["frame_m"], 1 / MARGIN)
+    views = (read_contour(mask, view, model.points, body_pixels) for view, mask in (("front", front), ("side", side)))
+    contours, warnings = arrange(model.familiarity.mean, *views)
     if model.familiarity.strangeness(contours) > UNFAMILIAR:
         warnings.append(
             "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
@@ -73,7 +71,5 @@ def predict(
     )[0]
     vertices[:, 1] -= vertices[:, 1].min()
     vertices *= facts[0] / vertices[:, 1].max()
-    measurements = dict(
-        zip(model.template.measurements, (round(100 * float(m), 2) for m in lengths[0]), strict=True)
-    )
+    measurements = dict(zip(model.template.measurements, (round(100 * float(m), 2) for m in lengths[0]), strict=True))
     return Body(measurements, vertices, shape.faces, warnings)

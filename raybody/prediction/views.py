@@ -8,7 +8,7 @@ from raybody.silhouette.contour import SCALE
 FARTHEST = 0.085  # body heights, RMS, from the mean contour of its view
 
 
-def arrange(first: np.ndarray, second: np.ndarray, mean: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def arrange(mean: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """(4, points) contours, and a word on each change."""
     front_mean, side_mean = mean[:2], mean[2:]
 
@@ -17,16 +17,12 @@ def arrange(first: np.ndarray, second: np.ndarray, mean: np.ndarray) -> tuple[np
 
     for name, contour in {"front": first, "side": second}.items():
         if min(_distance(contour, front_mean), as_side(contour)) > FARTHEST:
-            raise InputError(
-                f"The {name} mask does not show a whole, standing person, arms away from the body."
-            )
-    first_is_front, second_is_front = (
-        _distance(contour, front_mean) < as_side(contour) for contour in (first, second)
-    )
+            raise InputError(f"The {name} mask does not show a whole, standing person, arms away from the body.")
+    first_is_front, second_is_front = (_distance(contour, front_mean) < as_side(contour) for contour in (first, second))
     if first_is_front == second_is_front:
         seen = "front" if first_is_front else "side"
         raise InputError(
-            f"Both masks look like {seen} views. Give one from the front, arms away from the body, and one from the side."
+            f"Both masks look like {seen} views. Give a front view, arms away from the body, and a side view."
         )
 
     front, side = (first, second) if first_is_front else (second, first)

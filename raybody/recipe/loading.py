@@ -17,13 +17,13 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MAX_BYTES = 100_000
+PATH_KEYS = "bodies.source", "model.base"
 
 RecipeLike = Recipe | PathLike
 Overrides = Mapping[str, Any] | Iterable[str]
 
 _BUILT_IN = {
-    entry.name.removesuffix(".yaml"): entry
-    for entry in resources.files("raybody.recipe").joinpath("builtin").iterdir()
+    entry.name.removesuffix(".yaml"): entry for entry in resources.files("raybody.recipe").joinpath("builtin").iterdir()
 }
 _KEYS = list(flatten(Recipe().model_dump()))
 _SECTIONS = {key.partition(".")[0] for key in _KEYS if "." in key}
@@ -55,8 +55,7 @@ def _read(name: str, extended_by: tuple[str, ...]) -> Json:
         raise InputError(f"{name} is not a recipe: expected keys such as `extends` or `dataset`.")
     parent = document.pop("extends", None)
     values = _dotted(document, name)
-    if isinstance(values.get("bodies.source"), str):
-        values["bodies.source"] = _beside(name, values["bodies.source"])
+    values |= {key: _beside(name, values[key]) for key in PATH_KEYS if isinstance(values.get(key), str)}
     if parent is None:
         return values
     parent = str(parent) if str(parent) in _BUILT_IN else _beside(name, str(parent))
@@ -110,7 +109,7 @@ def _parse_override(text: str) -> tuple[str, Any]:
     key, equals, value = (part.strip() for part in text.partition("="))
     if not equals:
         raise InputError(f"--set {text} has no value. Write it as key.path=value.")
-    is_path = key == "bodies.source" and value not in ("", "null")
+    is_path = key in PATH_KEYS and value not in ("", "null")
     return key, value if is_path else _parse(value, f"--set {text}")
 
 

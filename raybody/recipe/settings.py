@@ -1,8 +1,9 @@
 """Every key of a recipe. The defaults are those of `studio`."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 MAX_SAMPLES = 10_000_000_000
 MAX_SHARDS = 2_000_000
@@ -10,6 +11,14 @@ MAX_SHARDS = 2_000_000
 
 class Section(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _yes_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
+            raise PydanticCustomError("not_a_switch", "input should not be yes or no")
+        return value
 
 
 class BodySettings(Section):
@@ -19,11 +28,11 @@ class BodySettings(Section):
     """The meshes' unit of length."""
     up: Literal["auto", "+x", "-x", "+y", "-y", "+z", "-z"] = "auto"
     """The axis that points from the feet to the head."""
-    turn_degrees: float | None = Field(None, ge=-360, le=360)
+    turn_degrees: float | None = Field(default=None, ge=-360, le=360)
     """How far the first body is turned from +Z toward +X, once it stands along +Y. Found if not given."""
-    validation: float = Field(0.1, gt=0, lt=1)
+    validation: float = Field(default=0.1, gt=0, lt=1)
     """The share of people kept for choosing among models."""
-    test: float = Field(0.2, gt=0, lt=1)
+    test: float = Field(default=0.2, gt=0, lt=1)
     """The share of people kept for reporting errors."""
 
     @model_validator(mode="after")
@@ -34,77 +43,77 @@ class BodySettings(Section):
 
 
 class SpaceSettings(Section):
-    components: int | None = Field(None, ge=1, le=512)
+    components: int | None = Field(default=None, ge=1, le=512)
     """How many principal components to keep. Without a number, `variance` decides."""
-    variance: float = Field(0.9999, gt=0, lt=1)
+    variance: float = Field(default=0.9999, gt=0, lt=1)
     """Keep the fewest components that hold more than this share of the variance."""
-    max_components: int = Field(64, ge=1, le=512)
+    max_components: int = Field(default=64, ge=1, le=512)
     """The most components that `variance` may ask for."""
 
 
 class AugmentSettings(Section):
     method: Literal["neighbours", "refinement"] = "neighbours"
     """`neighbours` draws a new body for every row; `refinement` fills the gaps between people, once."""
-    neighbours: int = Field(11, ge=1, le=100)
+    neighbours: int = Field(default=11, ge=1, le=100)
     """How many nearest people count as a person's neighbours."""
-    spread: float = Field(0.8, gt=0, le=2)
+    spread: float = Field(default=0.8, gt=0, le=2)
     """`neighbours`: how far a body strays, as a share of the scatter among the neighbours."""
-    gap: float = Field(1.8, gt=0)
+    gap: float = Field(default=1.8, gt=0)
     """`refinement`: fill pairs farther apart than this many times the least mean neighbour distance."""
-    between: int = Field(1, ge=1, le=20)
+    between: int = Field(default=1, ge=1, le=20)
     """`refinement`: evenly spaced bodies added to each such pair."""
-    rounds: int = Field(1, ge=0, le=3)
+    rounds: int = Field(default=1, ge=0, le=3)
     """`refinement`: how often to refine."""
 
 
 class CaptureSettings(Section):
-    width: int = Field(500, ge=64, le=2048)
+    width: int = Field(default=500, ge=64, le=2048)
     """Image width in pixels."""
-    height: int = Field(600, ge=64, le=2048)
+    height: int = Field(default=600, ge=64, le=2048)
     """Image height in pixels."""
-    frame_m: float = Field(2.0, gt=0, le=20)
+    frame_m: float = Field(default=2.0, gt=0, le=20)
     """The image's height at the body. It widens for a body that would not fit."""
-    distance: float = Field(2.0, ge=0.5, le=100)
+    distance: float = Field(default=2.0, ge=0.5, le=100)
     """From the camera to the body, in body heights."""
-    noise_m: float = Field(0.05, ge=0, le=10)
+    noise_m: float = Field(default=0.05, ge=0, le=10)
     """Standard deviation of the camera's position along each axis."""
-    points: int = Field(648, ge=81, le=2048)
+    points: int = Field(default=648, ge=81, le=2048)
     """Contour points per view."""
-    weight_error_kg: float = Field(1.5, ge=0, le=20)
+    weight_error_kg: float = Field(default=1.5, ge=0, le=20)
     """Standard deviation of the error in the weight that a person states."""
 
 
 class DatasetSettings(Section):
-    samples: int | None = Field(1_000_000, ge=1, le=MAX_SAMPLES)
+    samples: int | None = Field(default=1_000_000, ge=1, le=MAX_SAMPLES)
     """Training rows. With `refinement`, null means one row for each body."""
-    held_out_views: int = Field(2, ge=1, le=100)
+    held_out_views: int = Field(default=2, ge=1, le=100)
     """Rows for each validation and test person."""
     renderer: Literal["auto", "egl", "kernel", "pyrender"] = "auto"
     """What draws the silhouettes. `auto` takes the fastest that works."""
-    shard_rows: int = Field(8192, ge=16, le=32768)
+    shard_rows: int = Field(default=8192, ge=16, le=32768)
     """Rows in each Parquet file."""
-    workers: int | None = Field(None, ge=1, le=10_000)
+    workers: int | None = Field(default=None, ge=1, le=10_000)
     """Rendering actors, of one CPU each. Without a number, as many as fit."""
-    gpus: float | None = Field(None, ge=0, le=1)
+    gpus: float | None = Field(default=None, ge=0, le=1)
     """Each actor's share of a GPU. Without a number, the actors share the GPUs that there are."""
 
     @model_validator(mode="after")
     def _fits_one_manifest(self) -> Self:
         if (self.samples or 0) > MAX_SHARDS * self.shard_rows:
-            raise ValueError(
-                f"dataset.samples needs more than {MAX_SHARDS:,} shards; raise dataset.shard_rows"
-            )
+            raise ValueError(f"dataset.samples needs more than {MAX_SHARDS:,} shards; raise dataset.shard_rows")
         return self
 
 
 class ModelSettings(Section):
     name: Literal["mlp", "fusion"] = "mlp"
     """`mlp` is small and learns quickly on a CPU; `fusion` is the CNN of Liu et al."""
-    features: int = Field(384, ge=8, le=2048)
+    base: str | None = None
+    """A model or registry that `run` and `retrain` fine-tune. The network is then that model's."""
+    features: int = Field(default=384, ge=8, le=2048)
     """`mlp`: whitened input features."""
-    width: int = Field(384, ge=8, le=4096)
+    width: int = Field(default=384, ge=8, le=4096)
     """`mlp`: units in each layer."""
-    blocks: int = Field(2, ge=1, le=16)
+    blocks: int = Field(default=2, ge=1, le=16)
     """`mlp`: residual blocks."""
     fuse: bool = True
     """`fusion`: false drops the fusion blocks and joins the two views at the dense layers."""
@@ -115,15 +124,15 @@ class ModelSettings(Section):
 
 
 class TrainSettings(Section):
-    epochs: int = Field(12, ge=1, le=100_000)
+    epochs: int = Field(default=12, ge=1, le=100_000)
     """Passes over the training rows."""
-    batch: int = Field(512, ge=2, le=32768)
+    batch: int = Field(default=512, ge=2, le=32768)
     """Rows in a step, over all workers together."""
-    learning_rate: float = Field(2e-3, gt=0)
+    learning_rate: float = Field(default=2e-3, gt=0)
     """The peak rate of AdamW."""
     schedule: Literal["decay", "constant"] = "decay"
     """`decay` warms up, then falls in a straight line to zero."""
-    weight_decay: float = Field(0.01, ge=0)
+    weight_decay: float = Field(default=0.01, ge=0)
     """AdamW's weight decay."""
     loss: Literal["distance", "squared"] = "distance"
     """The coefficients' distance from the truth, or their squared error as in the paper."""
@@ -131,20 +140,29 @@ class TrainSettings(Section):
     """Compute in bfloat16 on GPUs that have it."""
     unfreeze: bool = False
     """`finetune`: train the blocks too, not only the dense layers."""
-    workers: int = Field(1, ge=1, le=4096)
+    workers: int = Field(default=1, ge=1, le=4096)
     """Data-parallel workers."""
-    gpus: int | None = Field(None, ge=0, le=1)
+    gpus: int | None = Field(default=None, ge=0, le=1)
     """GPUs for each worker. Without a number, one if the cluster has or can add any."""
     compile: bool | None = None
     """Use `torch.compile` on a GPU. Without a value, when the run is long enough to gain."""
-    memory_gb: float = Field(4.0, ge=0)
+    memory_gb: float = Field(default=4.0, ge=0)
     """Training rows that each worker keeps in memory. The rest are read again in each epoch."""
-    checkpoint_seconds: float = Field(60, gt=0)
+    checkpoint_seconds: float = Field(default=60, gt=0)
     """The longest time between checkpoints."""
 
 
+class RetrainSettings(Section):
+    tolerance: float = Field(default=0.05, ge=0)
+    """The share by which a candidate's error may exceed the current model's."""
+    tolerance_after_removal: float = Field(default=1.0, ge=0)
+    """The same, when the current model was made from someone who has been removed."""
+    lock_seconds: float = Field(default=120, ge=1, le=86400)
+    """How long the lock outlives a run that was killed."""
+
+
 class Recipe(Section):
-    seed: int = Field(0, ge=0, lt=2**63)
+    seed: int = Field(default=0, ge=0, lt=2**63)
     """Seeds every random draw. The split of people does not depend on it."""
     bodies: BodySettings = BodySettings()
     space: SpaceSettings = SpaceSettings()
@@ -153,6 +171,7 @@ class Recipe(Section):
     dataset: DatasetSettings = DatasetSettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
+    retrain: RetrainSettings = RetrainSettings()
 
     @model_validator(mode="after")
     def _says_how_many_rows(self) -> Self:
@@ -169,10 +188,13 @@ _SECTIONS_READ = {
     "space": {"bodies", "space"},
     "dataset": {"seed", "augment", "capture", "dataset"},
     "model": {"seed", "model", "train"},
+    "version": {"retrain"},
 }
 
 _HOW_TO_RUN = {
     "bodies": {"source"},  # the meshes count, not where they lie
     "dataset": {"workers", "gpus"},
+    "model": {"base"},
+    "retrain": {"lock_seconds"},
     "train": {"workers", "gpus", "compile", "memory_gb", "checkpoint_seconds"},
 }

@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import safetensors.numpy
@@ -20,6 +20,7 @@ MANIFEST = "manifest.json"
 WORK = ".work"  # what an unfinished stage needs in order to resume
 STATUS_FILE = "status.json"  # in WORK: how far training has come
 
+T = TypeVar("T")
 Json = dict[str, Any]
 Receipts = dict[str, Json]  # by file name: at least `size` and `sha256`
 
@@ -38,6 +39,30 @@ def digest(data: bytes) -> str:
 
 def receipt_for(data: bytes) -> Json:
     return {"size": len(data), "sha256": digest(data)}
+
+
+def read_versioned(file: Location, parse: Callable[[Json], T]) -> T | None:
+    """A JSON file that states its format, if it exists."""
+    data = file.read_if_present()
+    if data is None:
+        return None
+    try:
+        stored = json.loads(data)
+        if stored["format"] > FORMAT:
+            raise InputError(f"{file} was written by a newer raybody. Upgrade to open it.")
+        return parse(stored)
+    except (ValueError, TypeError, KeyError):
+        raise InputError(f"{file} is damaged, or is not raybody's. Use another folder.") from None
+
+
+def refuse_foreign(folder: Location, own_file: str) -> None:
+    """A folder to write to must be new, empty, or marked as ours by the file that we write first."""
+    details = folder.details()
+    if details and details["type"] == "file":
+        raise InputError(f"{folder} is a file. Give a folder to write to.")
+    names = sorted(name for name in folder.children() if not name.endswith(TEMPORARY_SUFFIX))
+    if names and (folder / own_file).details() is None:
+        raise InputError(f"{folder} holds other files, such as {names[0]}. Give a new or empty folder.")
 
 
 @dataclass(frozen=True)
@@ -59,18 +84,7 @@ class Plan:
 
     @staticmethod
     def read(location: Location) -> "Plan | None":
-        data = (location / PLAN).read_if_present()
-        if data is None:
-            return None
-        try:
-            stored = json.loads(data)
-            if stored["format"] > FORMAT:
-                raise InputError(f"{location} was written by a newer raybody. Upgrade to open it.")
-            return Plan(**stored)
-        except (ValueError, TypeError, KeyError):
-            raise InputError(
-                f"{location / PLAN} is damaged, or is not raybody's. Use another folder."
-            ) from None
+        return read_versioned(location / PLAN, lambda stored: Plan(**stored))
 
 
 @dataclass(frozen=True)
@@ -102,9 +116,7 @@ class Artifact:
         try:
             return Artifact(location, plan, **json.loads(data))
         except (ValueError, TypeError):
-            raise InputError(
-                f"{location / MANIFEST} is damaged. Delete it and run its stage again."
-            ) from None
+            raise InputError(f"{location / MANIFEST} is damaged. Delete it and run its stage again.") from None
 
     def describe(self) -> Json:
         return {"kind": self.plan.kind, "path": str(self.location), **self.summary}
@@ -134,9 +146,7 @@ def read_checked(location: Location, receipt: Json) -> bytes:
     data = location.read_if_present()
     fault = _fault_in(data, receipt)
     if fault or data is None:
-        raise InputError(
-            f"{location} is {fault}. Without that file, the stage that made it will make it again."
-        )
+        raise InputError(f"{location} is {fault}. Without that file, the stage that made it will make it again.")
     return data
 
 
@@ -159,7 +169,7 @@ class Draft:
         self.location, self.plan, self._may_grow = location, plan, may_grow
         self.files: Receipts = {}
         self._stored = self._check_folder()
-        self.previous = self._stored and Artifact.read(location, self._stored)
+        self.previous = Artifact.read(location, self._stored) if self._stored else None
 
     @property
     def work(self) -> Location:
@@ -200,16 +210,8 @@ class Draft:
         return Artifact(self.location, self.plan, **manifest)
 
     def _check_folder(self) -> Plan | None:
-        details = self.location.details()
-        if details and details["type"] == "file":
-            raise InputError(f"{self.location} is a file. Give a folder to write to.")
-        # Listed before the plan is read: a twin run writes its plan before anything else.
-        names = sorted(name for name in self.location.children() if not name.endswith(TEMPORARY_SUFFIX))
+        refuse_foreign(self.location, PLAN)
         stored = Plan.read(self.location)
-        if stored is None and names:
-            raise InputError(
-                f"{self.location} holds other files, such as {names[0]}. Give a new or empty folder."
-            )
         if stored and (differences := list(self._differences(stored))):
             raise InputError(f"{self.location} was made with {'; '.join(differences)}. Use another folder.")
         return stored
@@ -233,7 +235,5 @@ def flatten(nested: Json, prefix: str = "") -> Json:
     """`{"a": {"b": 1}}` as `{"a.b": 1}`."""
     flat = {}
     for key, value in nested.items():
-        flat.update(
-            flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value}
-        )
+        flat.update(flatten(value, f"{prefix}{key}.") if isinstance(value, dict) else {f"{prefix}{key}": value})
     return flat

@@ -8,7 +8,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import TEMPORARY_SUFFIX, Location
@@ -28,9 +28,8 @@ class Cluster(contextlib.ExitStack):
         import ray
 
         if not ray.is_initialized():
-            # Ray's core prints, as errors, remarks on Ray Data's own doings that no user can act on.
-            self.enter_context(environment(RAY_BACKEND_LOG_LEVEL=os.environ.get("RAY_BACKEND_LOG_LEVEL", "fatal")))
-            self.enter_context(_private_ray() if self.address == "local" else _joined_ray(self.address))
+            with _hushed():
+                self.enter_context(_private_ray() if self.address == "local" else _joined_ray(self.address))
         return self
 
     def total(self, resource: str) -> float:
@@ -39,9 +38,7 @@ class Cluster(contextlib.ExitStack):
 
     def cpus_beside_each_gpu(self) -> int:
         """The most, over the nodes that are up; 0 without GPUs."""
-        return max(
-            int(node.get("CPU", 0) / node["GPU"]) if node.get("GPU") else 0 for node in _live_nodes().values()
-        )
+        return max(int(node.get("CPU", 0) / node["GPU"]) if node.get("GPU") else 0 for node in _live_nodes().values())
 
     def room_for(self, worker: Resources, *, after_scaling: bool = False) -> float:
         """How many such workers fit: now, or once the autoscaler has added every node that it may."""
@@ -69,10 +66,12 @@ class Cluster(contextlib.ExitStack):
 
     def require_shared(self, location: Location) -> None:
         """Refuses a local folder to write to that some node cannot see. It need not exist yet."""
-        if location.is_local and len(_live_nodes()) > 1:
-            folder = next(
-                path for path in (Path(location.path), *Path(location.path).parents) if path.is_dir()
+        if location.is_local and "runtime_resources" in Path(location.path).parts:
+            raise InputError(
+                f"{location} lies in the job's working directory, which Ray deletes. Use s3:// or a shared mount."
             )
+        if location.is_local and self._places_elsewhere():
+            folder = next(path for path in (Path(location.path), *Path(location.path).parents) if path.is_dir())
             probe = Location.at(folder) / f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}"
             probe.publish(b"")
             try:
@@ -83,18 +82,25 @@ class Cluster(contextlib.ExitStack):
     def require_visible(self, location: Location, shown_as: Location | None = None) -> None:
         """Refuses a local path to read that some node cannot see."""
         import ray
-        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
-        others = _live_nodes().keys() - {ray.get_runtime_context().get_node_id()}
-        if location.is_local and others:
-            look = ray.remote(num_cpus=0)(lambda path: Path(path).exists())
-            places = (NodeAffinitySchedulingStrategy(node, soft=True) for node in others)
-            if not all(
-                ray.get([look.options(scheduling_strategy=place).remote(location.path) for place in places])
-            ):
+        if location.is_local:
+            look: Any = ray.remote(lambda path: Path(path).exists())
+            if not all(ray.get([look.options(**place).remote(location.path) for place in self._places_elsewhere()])):
                 raise InputError(
                     f"Other nodes of the cluster cannot see {shown_as or location}. Use s3:// or a shared mount."
                 )
+
+    def _places_elsewhere(self) -> list[dict[str, Any]]:
+        """Task options that reach each other node; on a cluster scaled to zero, one that brings a node up."""
+        import ray
+        from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
+
+        others = _live_nodes().keys() - {ray.get_runtime_context().get_node_id()}
+        if not self.total("CPU") and self.room_for({"CPU": 1}, after_scaling=True):
+            return [{"num_cpus": 1}]
+        return [
+            {"num_cpus": 0, "scheduling_strategy": NodeAffinitySchedulingStrategy(node, soft=True)} for node in others
+        ]
 
 
 def _live_nodes() -> dict[str, Resources]:
@@ -118,13 +124,27 @@ def environment(**variables: str) -> Iterator[None]:
 
 
 @contextlib.contextmanager
+def _hushed() -> Iterator[None]:
+    """Ray's core prints, as errors, remarks on Ray Data's own doings; and when told not to, it prints that."""
+    if "RAY_BACKEND_LOG_LEVEL" in os.environ:
+        yield
+        return
+    with environment(RAY_BACKEND_LOG_LEVEL="fatal"), Path(os.devnull).open("w") as nowhere:
+        stderr = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(stderr, 2)
+            os.close(stderr)
+
+
+@contextlib.contextmanager
 def _joined_ray(address: str) -> Iterator[None]:
     import ray
 
     if "://" in address:
-        raise InputError(
-            f"{address} is not a head node's HOST:PORT. For a dashboard URL, use `raybody submit`."
-        )
+        raise InputError(f"{address} is not a head node's HOST:PORT. For a dashboard URL, use `raybody submit`.")
     try:
         ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
     except (ConnectionError, ray.exceptions.AuthenticationError) as error:
@@ -143,7 +163,7 @@ def _private_ray() -> Iterator[None]:
     """
     import ray
     from ray._private import ray_constants
-    from ray._raylet import AuthenticationTokenLoader
+    from ray._private.authentication.authentication_token_setup import AuthenticationTokenLoader
 
     variables = {
         PRIVATE_MARK: "1",
@@ -151,6 +171,7 @@ def _private_ray() -> Iterator[None]:
         "RAY_USAGE_STATS_ENABLED": "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
+        "RAY_enable_worker_prestart": "0",  # they would lack the workers' HOME, and never be used
         "GLOO_SOCKET_IFNAME": "lo",
         "NCCL_SOCKET_IFNAME": "lo",
     }

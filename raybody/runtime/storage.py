@@ -35,12 +35,10 @@ class Location:
         """Parses a path or an `s3://` URI, and checks that its bucket answers."""
         if isinstance(uri, Location):
             return uri
-        scheme, separator, path = os.fspath(uri).rpartition("://")
-        if scheme.lower() == "s3":
-            return _open_bucket(path.rstrip("/"))
-        if separator and scheme != "file":
-            raise InputError(f"{scheme}:// is not supported. Give a local path or an s3:// URI.")
-        return Location(LocalFileSystem(), str(Path(path).expanduser().absolute()))
+        path = absolute(uri)
+        return (
+            _open_bucket(path.removeprefix("s3://")) if path.startswith("s3://") else Location(LocalFileSystem(), path)
+        )
 
     @property
     def is_local(self) -> bool:
@@ -133,12 +131,22 @@ class Location:
             raise StorageError(f"Cannot {verb} {self}: {_without_secrets(cause)}. {advice}".strip()) from None
 
 
+def absolute(uri: PathLike) -> str:
+    """An absolute local path or an `s3://` URI. It contacts nothing."""
+    scheme, separator, path = os.fspath(uri).rpartition("://")
+    if scheme.lower() == "s3":
+        if re.match(r"[^/]*[:@]", path):
+            raise InputError("Keep credentials and ports out of the URI. The AWS_* variables give them.")
+        return f"s3://{path.rstrip('/')}"
+    if separator and scheme != "file":
+        raise InputError(f"{scheme}:// is not supported. Give a local path or an s3:// URI.")
+    return str(Path(path).expanduser().absolute())
+
+
 def _open_bucket(path: str) -> Location:
     import s3fs
 
     bucket, _, prefix = path.partition("/")
-    if "@" in bucket:
-        raise InputError("Keep credentials out of the URI. Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.")
     filesystem = s3fs.S3FileSystem(
         skip_instance_cache=True,
         use_listings_cache=False,  # other processes write here too
@@ -147,9 +155,7 @@ def _open_bucket(path: str) -> Location:
     location = Location(filesystem, path)
     advice = "Check the bucket, AWS_ENDPOINT_URL, and the credentials in the AWS_* variables."
     with location._explained("reach", advice):
-        filesystem.call_s3(
-            "list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1, timeout=FIRST_ANSWER_SECONDS
-        )
+        filesystem.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1, timeout=FIRST_ANSWER_SECONDS)
     return location
 
 
@@ -175,9 +181,7 @@ def _without_secrets(message: str) -> str:
 
 # A twin run that finishes first sweeps temporary files, this one's included.
 @tenacity.retry(
-    retry=tenacity.retry_if_exception_type(FileNotFoundError),
-    stop=tenacity.stop_after_attempt(3),
-    reraise=True,
+    retry=tenacity.retry_if_exception_type(FileNotFoundError), stop=tenacity.stop_after_attempt(3), reraise=True
 )
 def _write_beside(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -25,9 +25,7 @@ class Cameras:
         """(views, 3, 4): from a point to (column * depth, row * depth, depth). Pixel centres lie at halves."""
         right, up, backward = self.axes.transpose(1, 0, 2)
         focal = self.focal_lengths[:, None]
-        rows = np.stack(
-            [focal * right - width / 2 * backward, -focal * up - height / 2 * backward, -backward], axis=1
-        )
+        rows = np.stack([focal * right - width / 2 * backward, -focal * up - height / 2 * backward, -backward], axis=1)
         return np.concatenate([rows, -rows @ self.positions[:, :, None]], axis=2).astype(np.float32)
 
 

@@ -38,9 +38,7 @@ class CudaRenderer(Renderer):
         return torch.tensor(array, device=self._device)
 
     def masks(self, vertices: torch.Tensor, cameras: Cameras) -> np.ndarray:
-        return (
-            self._fill(vertices, cameras)[0].view(torch.uint8)[..., : self.width].contiguous().cpu().numpy()
-        )
+        return self._fill(vertices, cameras)[0].view(torch.uint8)[..., : self.width].contiguous().cpu().numpy()
 
     def outlines(self, vertices: torch.Tensor, cameras: Cameras) -> Outlines:
         from raybody.silhouette import cuda_kernels as kernels
@@ -73,9 +71,7 @@ class CudaRenderer(Renderer):
         def grid(items: int) -> tuple[int, int]:
             return -(-items // BLOCK), views
 
-        kernels.project[grid(vertex_count)](
-            vertices.contiguous(), projections, screen, in_front, vertex_count, BLOCK
-        )
+        kernels.project[grid(vertex_count)](vertices.contiguous(), projections, screen, in_front, vertex_count, BLOCK)
         kernels.face[grid(face_count)](screen, self._faces, facing, vertex_count, face_count, BLOCK)
         kernels.cross[grid(edge_count)](
             screen, facing, in_front, self._ends, self._uses, counts,

@@ -36,8 +36,6 @@ class Edges:
         rank = np.arange(len(ends)) - np.flatnonzero(is_new)[np.cumsum(is_new) - 1]
         first = np.flatnonzero(rank % 2 == 0)
         has_partner = ~np.append(is_new, True)[first + 1]
-        pairs = np.column_stack(
-            [uses[first], np.where(has_partner, np.append(uses, 0)[first + 1], 2 * count)]
-        )
+        pairs = np.column_stack([uses[first], np.where(has_partner, np.append(uses, 0)[first + 1], 2 * count)])
         is_closed = bool(has_partner.all() and ((pairs < count).sum(axis=1) == 1).all())
         return cls(ends[first].astype(np.uint32), pairs.astype(np.uint32), is_closed)

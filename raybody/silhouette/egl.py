@@ -62,9 +62,7 @@ class EglRenderer(Renderer):
             for view, projection in enumerate(cameras.projections(self.width, self.height)):
                 self._target.viewport = 0, view * self.height, self.width, self.height
                 self._program["projection"].write(projection)  # type: ignore[union-attr]
-                self._mesh.bind(
-                    position, "f", self._vertices, "3f", offset=4 * view * vertices[0].size, stride=12
-                )
+                self._mesh.bind(position, "f", self._vertices, "3f", offset=4 * view * vertices[0].size, stride=12)
                 self._mesh.render(vertices=self.faces.size)
             self._target.read_into(masks, viewport=drawn, components=1)
         return masks

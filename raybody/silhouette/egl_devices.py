@@ -51,9 +51,7 @@ def _devices() -> list[Device]:
         raise RendererUnavailable(f"libEGL is not installed. {INSTALL}") from None
     pointer, number = ctypes.c_void_p, ctypes.c_int
     egl.eglGetProcAddress.restype = pointer
-    addresses = [
-        egl.eglGetProcAddress(b"eglQueryDevice" + end) for end in (b"sEXT", b"AttribEXT", b"StringEXT")
-    ]
+    addresses = [egl.eglGetProcAddress(b"eglQueryDevice" + end) for end in (b"sEXT", b"AttribEXT", b"StringEXT")]
     if not all(addresses):
         raise RendererUnavailable(f"EGL has no driver here. {INSTALL}")
     query_all = ctypes.CFUNCTYPE(number, number, pointer, pointer)(addresses[0])
@@ -68,7 +66,5 @@ def _devices() -> list[Device]:
         is_cuda = b"EGL_NV_device_cuda" in extensions and query_attribute(
             handle, EGL_CUDA_DEVICE_NV, ctypes.byref(cuda)
         )
-        devices.append(
-            Device(index, cuda.value if is_cuda else None, b"EGL_MESA_device_software" in extensions)
-        )
+        devices.append(Device(index, cuda.value if is_cuda else None, b"EGL_MESA_device_software" in extensions))
     return devices

@@ -38,22 +38,16 @@ class KernelRenderer(Renderer):
     def outlines(self, vertices: np.ndarray, cameras: Cameras) -> Outlines:
         outlines = Outlines.empty(len(vertices), self.width, self.height)
         for view, top in enumerate(self._fill_each(vertices, cameras)):
-            outlines.starts[view], outlines.lengths[view] = walk(
-                self._mask, self.width, top, outlines.headings[view]
-            )
+            outlines.starts[view], outlines.lengths[view] = walk(self._mask, self.width, top, outlines.headings[view])
         return outlines
 
     def _fill_each(self, vertices: np.ndarray, cameras: Cameras) -> Iterator[int]:
-        in_front = _project(
-            _in_lanes(vertices), _in_lanes(cameras.projections(self.width, self.height)), self._screen
-        )
+        in_front = _project(_in_lanes(vertices), _in_lanes(cameras.projections(self.width, self.height)), self._screen)
         facing = _facing(self._screen, self._corners)
         counts = _collect_folds(self._screen, facing, self._edges.ends, self._edges.uses, self._folds)
         for view in range(len(vertices)):
             self._mask.fill(0)
-            yield _fill(
-                self._folds[view, : counts[view] * in_front[view]], self._mask.view(np.uint32), self.width
-            )
+            yield _fill(self._folds[view, : counts[view] * in_front[view]], self._mask.view(np.uint32), self.width)
 
 
 def _in_lanes(array: np.ndarray) -> np.ndarray:
@@ -114,7 +108,7 @@ def _collect_folds(
         views = np.uint32(0xFFFFFFFF if is_open else ~(one ^ other))
         a, b = ends[edge, 0], ends[edge, 1]
         while views:
-            view = np.uint64(trailing_zeros(views))
+            view = np.uint64(trailing_zeros(views))  # type: ignore[call-arg]
             views = np.uint32(views & (views - 1))
             fold = counts[view]
             folds[view, fold, 0], folds[view, fold, 1] = screen[a, 0, view], screen[a, 1, view]
@@ -130,21 +124,24 @@ def _fill(folds: np.ndarray, words: np.ndarray, width: int) -> int:
     height = len(words)
 
     # Mark where each column crosses a fold. Sums down the columns give the counts, and undo the bytes' borrows.
-    top, bottom = height, 0
+    top, bottom, left, right = height, 0, width, 0
     for fold in range(len(folds)):
         ax, ay, bx, by = folds[fold, 0], folds[fold, 1], folds[fold, 2], folds[fold, 3]
         weight = np.int64(folds[fold, 4]) * (1 - 2 * (ax > bx))
         slope = (by - ay) / (bx - ax)
-        for column in range(_next_pixel(min(ax, bx), width), _next_pixel(max(ax, bx), width)):
+        first, last = _next_pixel(min(ax, bx), width), _next_pixel(max(ax, bx), width)
+        left, right = min(left, first), max(right, last)
+        for column in range(first, last):
             row = _next_pixel(ay + (np.float32(column) + HALF - ax) * slope, height)
             top, bottom = min(top, row), max(bottom, row)
             if row < height:
                 words[np.uint64(row), np.uint64(column >> 2)] += weight << 8 * (column & 3)
-    running = np.zeros(words.shape[1], np.uint32)
+    running = np.zeros(max(right // 4 - left // 4 + 32, 0) // 32 * 32, np.uint32)[: words.shape[1]]  # whole vectors
+    offset = np.uint64(min(left // 4, words.shape[1] - len(running)))
     for row in range(top, min(bottom + 1, height)):
         for word in range(len(running)):
-            running[word] += words[np.uint64(row), word]
-            words[np.uint64(row), word] = running[word]
+            running[word] += words[np.uint64(row), offset + np.uint64(word)]
+            words[np.uint64(row), offset + np.uint64(word)] = running[word]
     return top
 
 

@@ -25,9 +25,7 @@ class Outlines:
     @classmethod
     def empty(cls, views: int, width: int, height: int) -> Self:
         return cls(
-            np.zeros(views, np.int32),
-            np.empty((views, capacity(width, height)), np.uint8),
-            np.zeros(views, np.int32),
+            np.zeros(views, np.int32), np.empty((views, capacity(width, height)), np.uint8), np.zeros(views, np.int32)
         )
 
 

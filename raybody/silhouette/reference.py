@@ -11,7 +11,7 @@ from raybody.silhouette.camera import Cameras
 from raybody.silhouette.egl_devices import device_index
 from raybody.silhouette.renderer import Renderer
 
-_KEPT_ALIVE = []  # collecting a pyrender context ends the EGL display of the whole process
+_KEPT_ALIVE: list[Any] = []  # collecting a pyrender context ends the EGL display of the whole process
 
 
 class PyrenderRenderer(Renderer):

@@ -26,9 +26,7 @@ class Checkpoint:
     record: Json = field(default_factory=dict)  # how the run went, for the manifest
 
     def write(self, work: Location) -> None:
-        tensors = {
-            f"{group}/{name}": value.cpu() for group in _GROUPS for name, value in vars(self)[group].items()
-        }
+        tensors = {f"{group}/{name}": value.cpu() for group in _GROUPS for name, value in vars(self)[group].items()}
         rest = encode_json({name: value for name, value in vars(self).items() if name not in _GROUPS})
         tensors["json"] = torch.frombuffer(bytearray(rest), dtype=torch.uint8)
         (work / CHECKPOINT_FILE).publish(safetensors.torch.save(tensors))
@@ -41,9 +39,7 @@ class Checkpoint:
         try:
             tensors = safetensors.torch.load(data)
         except safetensors.SafetensorError:
-            raise InputError(
-                f"{work / CHECKPOINT_FILE} is damaged. Delete it to train from the start."
-            ) from None
+            raise InputError(f"{work / CHECKPOINT_FILE} is damaged. Delete it to train from the start.") from None
         checkpoint = cls(**json.loads(tensors.pop("json").numpy().tobytes()))
         for key, tensor in tensors.items():
             group, _, name = key.partition("/")

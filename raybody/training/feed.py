@@ -47,21 +47,9 @@ def with_features(batch: Batch, network: Network) -> Batch:
 
 class Feed:
     def __init__(
-        self,
-        dataset: Dataset,
-        order: Order,
-        lanes: slice,
-        network: Network,
-        device: torch.device,
-        memory_bytes: float,
+        self, dataset: Dataset, order: Order, lanes: slice, network: Network, device: torch.device, memory_bytes: float
     ) -> None:
-        self._dataset, self._order, self._lanes, self._network, self._device = (
-            dataset,
-            order,
-            lanes,
-            network,
-            device,
-        )
+        self._dataset, self._order, self._lanes, self._network, self._device = (dataset, order, lanes, network, device)
         self._free_bytes = memory_bytes
         self._kept: dict[int, Batch] = {}
         # A GPU uses rows faster than one thread decodes them.
@@ -76,10 +64,7 @@ class Feed:
             def read_ahead() -> None:
                 for visit in itertools.islice(visits, self._ahead - len(queue)):
                     queue.append(
-                        (
-                            visit,
-                            None if visit.window in self._kept else readers.submit(self._read, visit.window),
-                        )
+                        (visit, None if visit.window in self._kept else readers.submit(self._read, visit.window))
                     )
 
             read_ahead()

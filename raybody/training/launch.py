@@ -31,14 +31,10 @@ MAX_CPUS = 8  # for a worker: more help neither its steps nor its reading
 
 def size_workers(settings: TrainSettings, cluster: Cluster) -> dict[str, float]:
     """Each worker's resources. Refuses what the cluster can never give."""
-    gpus = (
-        int(cluster.room_for({"GPU": 1}, after_scaling=True) > 0) if settings.gpus is None else settings.gpus
-    )
+    gpus = int(cluster.room_for({"GPU": 1}, after_scaling=True) > 0) if settings.gpus is None else settings.gpus
     cluster.require(settings.workers, {"CPU": 1, "GPU": gpus}, "train.workers or train.gpus")
     choices = [{"CPU": float(cpus), "GPU": float(gpus)} for cpus in range(MAX_CPUS, 0, -1)]
-    return next(
-        worker for worker in choices if cluster.room_for(worker, after_scaling=True) >= settings.workers
-    )
+    return next(worker for worker in choices if cluster.room_for(worker, after_scaling=True) >= settings.workers)
 
 
 def launch(job: Job, worker: dict[str, float], steps: int) -> None:
@@ -46,28 +42,20 @@ def launch(job: Job, worker: dict[str, float], steps: int) -> None:
     verdict = job.out / WORK / f"stopped-{uuid.uuid4().hex}.json"
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     # Ray's own records of a run cannot be resumed after a kill, so they go to a scratch folder.
-    with (
-        tempfile.TemporaryDirectory(prefix="raybody-") as scratch,
-        _following(job.out, steps),
-        _own_interrupts(),
-    ):
+    with tempfile.TemporaryDirectory(prefix="raybody-") as scratch, _following(job.out, steps), _own_interrupts():
         trainer = ray.train.torch.TorchTrainer(
             lambda: _work(job, verdict, int(worker["CPU"])),
             scaling_config=ScalingConfig(
                 num_workers=job.recipe.train.workers, use_gpu=worker["GPU"] > 0, resources_per_worker=worker
             ),
             torch_config=_PrivateConfig() if PRIVATE_MARK in os.environ else None,
-            run_config=RunConfig(
-                storage_path=scratch, failure_config=FailureConfig(max_failures=MAX_RESTARTS)
-            ),
+            run_config=RunConfig(storage_path=scratch, failure_config=FailureConfig(max_failures=MAX_RESTARTS)),
         )
         try:
             with environment(RAY_CHDIR_TO_TRIAL_DIR="0", RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.5"):
                 trainer.fit()
         except TrainingFailedError as error:
-            raise RaybodyError(
-                f"The workers keep failing. The last checkpoint is kept. Ray says: {error}"
-            ) from None
+            raise RaybodyError(f"The workers keep failing. The last checkpoint is kept. Ray says: {error}") from None
     if data := verdict.read_if_present():
         stopped = json.loads(data)
         raise (InputError if stopped["is_input"] else RaybodyError)(stopped["message"])
@@ -86,9 +74,7 @@ def _work(job: Job, verdict: Location, threads: int) -> None:
         Worker(job, device).run()
     except (RaybodyError, torch.OutOfMemoryError) as error:
         is_ours = isinstance(error, RaybodyError)
-        message = (
-            str(error) if is_ours else "The GPU is out of memory. Lower train.memory_gb, or add workers."
-        )
+        message = str(error) if is_ours else "The GPU is out of memory. Lower train.memory_gb, or add workers."
         verdict.publish(encode_json({"message": message, "is_input": isinstance(error, InputError)}))
         if job.recipe.train.workers > 1 and not isinstance(error, Diverged):
             raise  # the others would wait for this one
@@ -129,17 +115,12 @@ def _own_interrupts() -> Iterator[None]:
 class _FileRendezvous(_TorchBackend):
     """torch's usual meeting point listens on every interface. Workers on one machine can meet in a file."""
 
-    def on_start(self, worker_group: Any, backend_config: TorchConfig) -> None:
+    def on_start(self, worker_group: Any, backend_config: Any) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="raybody-")
         backend = "nccl" if worker_group.get_resources_per_worker().get("GPU") else "gloo"
         size, place = len(worker_group), f"file://{self._folder.name}/rendezvous"
         join = _setup_torch_process_group
-        ray.get(
-            [
-                worker_group.execute_single_async(rank, join, backend, rank, size, place)
-                for rank in range(size)
-            ]
-        )
+        ray.get([worker_group.execute_single_async(rank, join, backend, rank, size, place) for rank in range(size)])
 
 
 @dataclass

@@ -45,19 +45,12 @@ class Worker:
         self._state = state = Checkpoint.read(job.out / WORK)
         dataset = Dataset.open(job.dataset)
         rows = dataset.layout.rows["train"]
-        self._order = order = Order(
-            rows, min(self._settings.batch, rows), self._settings.epochs, job.recipe.seed
-        )
+        self._order = order = Order(rows, min(self._settings.batch, rows), self._settings.epochs, job.recipe.seed)
 
         self._network = network = self._make_network(dataset)
         self._objective = Objective(network, dataset.template.shape, self._settings)
-        is_long = (
-            job.recipe.model.name == "fusion"
-            and (order.steps - state.step) * order.batch > COMPILING_PAYS_ROWS
-        )
-        compiled = device.type == "cuda" and (
-            is_long if self._settings.compile is None else self._settings.compile
-        )
+        is_long = job.recipe.model.name == "fusion" and (order.steps - state.step) * order.batch > COMPILING_PAYS_ROWS
+        compiled = device.type == "cuda" and (is_long if self._settings.compile is None else self._settings.compile)
         self._stepper = Stepper(self._objective, self._settings, order.batch, compiled=compiled)
         if state.optimiser:
             optimiser = self._stepper.optimiser
@@ -117,11 +110,9 @@ class Worker:
         elif self._is_leader:
             if self._job.base:
                 network.adopt(load_model(self._job.base).body_model.network)
-            contours, facts, targets = to_batch(
-                dataset.read("train", 0, CALIBRATION_ROWS, threads=4), self._device, tell_some=True
-            )
+            sample = to_batch(dataset.read("train", 0, CALIBRATION_ROWS, threads=4), self._device, tell_some=False)
             network.calibrate(
-                contours / SCALE, facts, targets[:, : network.outputs], keep_inputs=bool(self._job.base)
+                sample.inputs / SCALE, sample.targets[:, : network.outputs], keep_inputs=bool(self._job.base)
             )
         for tensor in network.state_dict().values():
             distributed.broadcast(tensor, 0)
@@ -149,9 +140,7 @@ class Worker:
     def _validate(self) -> float:
         self._network.eval()
         batches = zip(*(tensor.split(256) for tensor in self._validation), strict=True)
-        loss = _finite(
-            torch.cat([self._objective(*batch) for batch in batches]).mean().item(), self._state.step
-        )
+        loss = _finite(torch.cat([self._objective(*batch) for batch in batches]).mean().item(), self._state.step)
         self._set_training()
         record = self._state.record
         if loss < record.get("validation_loss", math.inf):
@@ -189,7 +178,5 @@ class Diverged(RaybodyError):
 
 def _finite(value: float, step: int) -> float:
     if not math.isfinite(value):
-        raise Diverged(
-            f"The loss is not finite at step {step}. Lower train.learning_rate, and use a new folder."
-        )
+        raise Diverged(f"The loss is not finite at step {step}. Lower train.learning_rate, and use a new folder.")
     return value

@@ -60,9 +60,7 @@ class Order:
     def picks(self, visit: Visit, lanes: slice) -> np.ndarray:
         """(steps, lanes): the rows of each batch, counted from the start of the stretch."""
         edges, steps = self._lane_edges(visit.window), self._steps_in(visit.window)
-        draws = np.random.default_rng([self.seed, visit.epoch, visit.window, 1]).random(
-            (steps + 1, self.batch)
-        )
+        draws = np.random.default_rng([self.seed, visit.epoch, visit.window, 1]).random((steps + 1, self.batch))
         draws[steps, np.diff(edges) == steps] = np.inf  # only the last window's lanes may have a row to spare
         shuffled = draws[:, lanes].argsort(axis=0)[visit.skipped_steps : steps]
         return shuffled + edges[lanes] - edges[lanes.start]

@@ -49,9 +49,7 @@ class Stepper:
     that the same graph serves any number of workers.
     """
 
-    def __init__(
-        self, objective: Objective, settings: TrainSettings, global_batch: int, *, compiled: bool
-    ) -> None:
+    def __init__(self, objective: Objective, settings: TrainSettings, global_batch: int, *, compiled: bool) -> None:
         self._objective, self._global_batch = objective, global_batch
         self._losses = torch.compile(objective, dynamic=False) if compiled else objective
         self._parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
@@ -94,9 +92,7 @@ class Stepper:
             for _ in range(3):  # compiling and choosing kernels cannot be captured
                 self._differentiate(inputs)
         graph = torch.cuda.CUDAGraph()
-        with torch.cuda.graph(
-            graph, stream=stream, capture_error_mode="thread_local"
-        ):  # readers keep copying
+        with torch.cuda.graph(graph, stream=stream, capture_error_mode="thread_local"):  # readers keep copying
             self._differentiate(inputs)
         for buffer, before in statistics:
             buffer.copy_(before)

@@ -3,6 +3,7 @@
 from raybody.bodies.tape import DEFINITIONS
 from raybody.bodies.template import TEMPLATE_FILE
 from raybody.dataset.reading import Dataset
+from raybody.models.registry import open_model
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_arrays, encode_json
 from raybody.runtime.cluster import Cluster
@@ -12,11 +13,10 @@ from raybody.runtime.storage import Location
 FAMILIAR_ROWS = 4096
 
 
-def train_model(
-    recipe: Recipe, data: Artifact, out: Location, cluster: Cluster, base: Artifact | None = None
-) -> Artifact:
-    """With a `base`, fine-tunes it. The network is then the base's, whatever the recipe's `model` says."""
+def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster) -> Artifact:
+    """With `model.base`, fine-tunes it. The network is then the base's, whatever else `model` says."""
     dataset, inputs = Dataset(data), {"dataset": data.fingerprint}
+    base = open_model(recipe.model.base) if recipe.model.base else None
     if base:
         recipe = recipe.model_copy(update={"model": Recipe.model_validate(base.plan.recipe).model})
         inputs["base model"] = base.fingerprint
@@ -41,7 +41,7 @@ def train_model(
     cluster.require_shared(out)
     sample = dataset.read("train", 0, FAMILIAR_ROWS)
     draft.begin()
-    launch(Job(recipe, data.location, out, base and base.location), worker, steps)
+    launch(Job(recipe, data.location, out, base.location if base else None), worker, steps)
 
     state = Checkpoint.read(draft.work)
     if state.step != steps:
@@ -57,8 +57,7 @@ def train_model(
             "points": dataset.recipe.capture.points,
             "components": dataset.template.shape.components,
             "measurements": {
-                name: {"unit": "cm", "definition": DEFINITIONS[name]}
-                for name in dataset.template.measurements
+                name: {"unit": "cm", "definition": DEFINITIONS[name]} for name in dataset.template.measurements
             },
             "knows_sex": bool(sample.facts[:, 2].any()),
             "capture": data.plan.recipe["capture"],

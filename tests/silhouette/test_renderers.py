@@ -34,7 +34,7 @@ def opened(name, faces, width=500, height=600):
         unavailable(str(error))
 
 
-def scene(kind, count):
+def scene(kind, count, capture):
     """Bodies on the floor, half seen from the front and half from the side."""
     vertices, faces = people()
     random = np.random.default_rng(3)
@@ -44,18 +44,23 @@ def scene(kind, count):
     if kind == "tangled":  # wound both ways, and with edges of three faces
         faces = np.concatenate([np.where(random.random((len(faces), 1)) < 0.5, faces, faces[:, ::-1]), faces[:500]])
     heights = vertices[..., 1].max(axis=1)
-    studio = Studio(CaptureSettings(), vertices[0] / heights[0])
+    studio = Studio(capture, vertices[0] / heights[0])
     front, side = studio.cameras(studio.draw(heights, random), heights)
-    mixed = (np.concatenate([a[: count // 2], b[count // 2 :]]) for a, b in zip(vars(front).values(), vars(side).values(), strict=True))
+    mixed = (
+        np.concatenate([a[: count // 2], b[count // 2 :]])
+        for a, b in zip(vars(front).values(), vars(side).values(), strict=True)
+    )
     return vertices, faces, Cameras(*mixed)
 
 
 @pytest.mark.parametrize("kind", ["closed", "open", "tangled"])
 @pytest.mark.parametrize("name", RENDERERS)
 def test_masks_and_contours_agree_with_pyrender(name, kind):
-    vertices, faces, cameras = scene(kind, 2 if name == "cuda" and not HAS_GPU else 8)
-    expected = opened("pyrender", faces).masks(vertices, cameras) > 0
-    renderer = opened(name, faces)
+    is_interpreted = name == "cuda" and not HAS_GPU
+    capture = CaptureSettings(width=90, height=108) if is_interpreted else CaptureSettings()
+    vertices, faces, cameras = scene(kind, 2 if is_interpreted else 8, capture)
+    expected = opened("pyrender", faces, capture.width, capture.height).masks(vertices, cameras) > 0
+    renderer = opened(name, faces, capture.width, capture.height)
     vertices = renderer.to_device(vertices)
 
     masks = renderer.masks(vertices, cameras) > 0
@@ -67,7 +72,7 @@ def test_masks_and_contours_agree_with_pyrender(name, kind):
     for view, mask in enumerate(expected):
         borders = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
         x, y, _ = sample(outlines.headings[view, : outlines.lengths[view]], 648)
-        row, column = divmod(outlines.starts[view], 500)
+        row, column = divmod(outlines.starts[view], capture.width)
         distances = KDTree(max(borders, key=len)[:, 0] + 0.5).query(np.column_stack([x + column, y + row]))[0]
         assert distances.max() <= 1.5
 

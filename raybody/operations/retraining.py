@@ -1,0 +1,194 @@
+"""Retraining on a schedule: make a candidate from what has changed, and promote it only if it is no worse."""
+
+import json
+from dataclasses import asdict
+from datetime import UTC, datetime
+
+from raybody.bodies import scans
+from raybody.bodies.space import IDS_FILE, build_space, read_ids, source_fingerprint
+from raybody.dataset.generate import generate_dataset
+from raybody.models.registry import Registry, Version, open_model
+from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
+from raybody.recipe.settings import Recipe, RetrainSettings
+from raybody.runtime.artifact import PLAN, Artifact, Json, digest, encode_json
+from raybody.runtime.cluster import Cluster
+from raybody.runtime.errors import InputError
+from raybody.runtime.lease import Lease
+from raybody.runtime.storage import Location, PathLike
+from raybody.training.train import train_model
+
+SOURCE_FILE = "source.json"  # the meshes as the last run found them
+
+
+def retrain(recipe: RecipeLike, *, registry: PathLike, overrides: Overrides = (), address: str | None = None) -> Json:
+    """The result's `status` is `promoted`, `rejected`, `unchanged`, or `busy` while another run works."""
+    settings, location = load_recipe(recipe, overrides), Location.at(registry)
+    lease = Lease(Registry.open_or_create(location).lock, settings.retrain.lock_seconds)
+    with lease.held() as is_ours, Cluster(address) as cluster:
+        state = Registry.open(location)
+        if not is_ours:
+            return {"status": "busy", "current": state.current}
+        return _Retraining(settings, state, lease, cluster).run()
+
+
+def versions(registry: PathLike) -> Json:
+    state = Registry.open(registry)
+    return {"current": state.current, "versions": [_describe(state, version) for version in state.versions]}
+
+
+def rollback(registry: PathLike, version: int | None = None) -> Json:
+    """Makes a promoted version current again: by default, the one before the current one."""
+    lease = Lease(Registry.open(registry).lock, RetrainSettings().lock_seconds)
+    with lease.held() as is_ours:
+        state = Registry.open(registry)
+        if not is_ours:
+            raise InputError(f"A retraining run is at work in {state.location}. Roll back once it has ended.")
+        earlier = [old.number for old in state.versions if old.promoted and old.number < (state.current or 0)]
+        if version is None and not earlier:
+            raise InputError(f"{state.location} has no promoted version before the current one.")
+        target = state.version(earlier[-1] if version is None else version)
+        if not target.promoted:
+            raise InputError(f"Version {target.number} was rejected ({target.reason}). Choose a promoted one.")
+        if gone := state.made_from(target.number) - _people_now(state):
+            raise InputError(
+                f"Version {target.number} was made from people who have since been removed: {_some(gone)}."
+            )
+        if faults := Artifact.open(state.location / target.model, "model").faults():
+            raise InputError(f"Version {target.number} has missing or damaged files: {_some(set(faults))}.")
+        state.current = target.number
+        lease.confirm()
+        state.save()
+    return versions(registry)
+
+
+class _Retraining:
+    """Each stage's folder is named by a hash of its keys and inputs, so finished work is found and reused."""
+
+    def __init__(self, recipe: Recipe, registry: Registry, lease: Lease, cluster: Cluster) -> None:
+        self._recipe, self._registry, self._lease, self._cluster = recipe, registry, lease, cluster
+        self._base = open_model(recipe.model.base) if recipe.model.base else None
+        if self._base and str(self._base.location).startswith(f"{registry.location}/"):
+            raise InputError("model.base lies in this registry, so each model would owe something to removed people.")
+
+    def run(self) -> Json:
+        recipe, registry = self._recipe, self._registry
+        meshes, listing = self._look_at_source()
+        base = self._base.fingerprint if self._base else None
+        request = _key(meshes, base, [recipe.read_by(kind) for kind in ("space", "dataset", "model", "version")])
+        if registry.versions and registry.versions[-1].request == request:
+            self._record_source(_last_source(registry) | {"listing": listing, "meshes": meshes})
+            return {"status": "unchanged", "current": registry.current}
+
+        if self._cluster.address != "local":
+            self._cluster.connect().require_shared(registry.location)
+        space = build_space(recipe, self._folder("space", recipe, meshes))
+        people = read_ids(space)
+        everyone = {person for part in people.values() for person in part}
+        self._record_source({"listing": listing, "meshes": meshes, "people": sorted(everyone)})
+        self._erase_bodies_of_all_but(everyone)
+        dataset = self._dataset(recipe, space)
+        model = train_model(recipe, dataset, self._folder("model", recipe, dataset.fingerprint, base), self._cluster)
+
+        number = len(registry.versions) + 1
+        registry.record_people(number, people)
+        version = self._judge(number, request, space, dataset, model, everyone)
+        registry.versions.append(version)
+        registry.current = number if version.promoted else registry.current
+        self._lease.confirm()
+        registry.save()
+        status = "promoted" if version.promoted else "rejected"
+        return {"status": status, "current": registry.current, "version": _describe(registry, version)}
+
+    def _judge(
+        self, number: int, request: str, space: Artifact, data: Artifact, model: Artifact, everyone: set[str]
+    ) -> Version:
+        # Imported here: a run with nothing to do needs no torch.
+        from raybody.dataset.reading import Dataset
+        from raybody.evaluation.errors import height_only_errors, model_errors
+        from raybody.evaluation.evaluate import evaluate
+        from raybody.evaluation.promotion import judge
+        from raybody.models.saved import load_model
+
+        registry, settings, dataset = self._registry, self._recipe.retrain, Dataset(data)
+        current_errors, seen, gone = None, [], set()
+        if registry.current is not None:
+            current = load_model(registry.location)
+            theirs = dataset
+            if current.points != self._recipe.capture.points:  # the same pictures, sampled as it needs them
+                theirs = Dataset(
+                    self._dataset(
+                        load_recipe(self._recipe, {"capture.points": current.points, "dataset.samples": 1}), space
+                    )
+                )
+            current_errors = model_errors(current, theirs, "validation")
+            seen, gone = (registry.people(registry.current)["train"], registry.made_from(registry.current) - everyone)
+
+        errors = model_errors(load_model(model.location), dataset, "validation")
+        tolerance = max(settings.tolerance, settings.tolerance_after_removal) if gone else settings.tolerance
+        verdict = judge(errors, height_only_errors(dataset, "validation"), current_errors, seen, tolerance)
+        reason = verdict.reason + (
+            f", since the current model was made from {len(gone)} removed people" if gone else ""
+        )
+        evaluate(model.location, data.location, report=registry.folder(number) / "report")
+        folder = str(model.location).removeprefix(f"{registry.location}/")
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        return Version(number, created, verdict.promoted, reason, folder, request, verdict.figures)
+
+    def _dataset(self, recipe: Recipe, space: Artifact) -> Artifact:
+        return generate_dataset(recipe, space, self._folder("dataset", recipe, space.fingerprint), self._cluster)
+
+    def _folder(self, kind: str, recipe: Recipe, *inputs: str | None) -> Location:
+        return self._registry.location / f"{kind}s" / _key(recipe.read_by(kind), *inputs)
+
+    def _look_at_source(self) -> tuple[str, str]:
+        """The meshes' fingerprint, which is not computed again while their names, sizes and times stand."""
+        source, last = self._recipe.bodies.source, _last_source(self._registry)
+        listing = scans.listing(Location.at(source)) if source else ""
+        return last["meshes"] if listing and last.get("listing") == listing else source_fingerprint(source), listing
+
+    def _record_source(self, found: Json) -> None:
+        source = self._recipe.bodies.source
+        found |= {"source": source and str(Location.at(source))}
+        (self._registry.location / SOURCE_FILE).publish(encode_json(found))
+
+    def _erase_bodies_of_all_but(self, everyone: set[str]) -> None:
+        """Earlier spaces and datasets hold people's bodies. Those with anyone who was removed go."""
+        for kind in ("spaces", "datasets"):
+            for name in (self._registry.location / kind).children():
+                folder = self._registry.location / kind / name
+                ids = (folder / IDS_FILE).read_if_present()
+                if ids and any(set(part) - everyone for part in json.loads(ids).values()):
+                    self._lease.confirm()
+                    # The ids go last, so that the next run finishes this if it is cut short.
+                    for child in sorted(folder.children(), key=lambda child: (child == IDS_FILE, child == PLAN)):
+                        (folder / child).delete()
+                    folder.delete()
+
+
+def _last_source(registry: Registry) -> Json:
+    return json.loads((registry.location / SOURCE_FILE).read_if_present() or "{}")
+
+
+def _people_now(registry: Registry) -> set[str]:
+    """Who was in the source at the last run, less anyone who has left it since."""
+    last = _last_source(registry)
+    source = Location.at(last["source"]) if last["source"] else None
+    people = set(last["people"])
+    return people & set(scans.read_ids(source)) if source and source.details() else people
+
+
+def _describe(registry: Registry, version: Version) -> Json:
+    described = asdict(version) | {"model": str(registry.location / version.model)}
+    del described["request"]
+    return described | {
+        "report": str(registry.folder(version.number) / "report"),
+        "people": str(registry.folder(version.number) / "people.json"),
+    }
+
+
+def _key(*parts: object) -> str:
+    return digest(encode_json(parts))[:16]
+
+
+def _some(names: set[str]) -> str:
+    return ", ".join(sorted(names)[:5]) + (f" and {len(names) - 5} more" if len(names) > 5 else "")

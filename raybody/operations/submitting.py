@@ -1,0 +1,148 @@
+"""Sending a recipe to a cluster as a Ray job."""
+
+import contextlib
+import logging
+import shlex
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+import raybody
+from raybody.operations import STAGES
+from raybody.recipe.loading import PATH_KEYS, Overrides, RecipeLike, load_recipe
+from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import Json, flatten
+from raybody.runtime.cluster import environment
+from raybody.runtime.errors import InputError, RaybodyError
+from raybody.runtime.progress import note
+from raybody.runtime.storage import PathLike, absolute
+
+BYTES_PER_POINT = 3.15  # measured, for both views
+BYTES_OF_LABELS = 250
+POLL_SECONDS = 2
+PATIENCE_SECONDS = 120  # with a head that does not answer
+
+
+def submit(
+    recipe: RecipeLike,
+    *,
+    address: str,
+    out: PathLike,
+    overrides: Overrides = (),
+    stage: str | None = None,
+    wait: bool = True,
+    dry_run: bool = False,
+) -> Json:
+    """Runs `raybody run`, one `stage` of it, or `retrain` with `out` as the registry, on the cluster at a URL.
+
+    The job gets the resolved recipe and this package's code, and no variable of this machine.
+    """
+    if stage not in (None, *STAGES, "retrain"):
+        raise InputError(f"There is no stage {stage}. Choose one of: {', '.join(STAGES)}, retrain.")
+    if not address.startswith(("http://", "https://")) or "@" in address:
+        raise InputError("--address must be the dashboard's URL, such as http://127.0.0.1:8265, without credentials.")
+    settings = load_recipe(recipe, overrides)
+    keys = flatten(settings.model_dump())
+    settings = load_recipe(settings, {key: absolute(keys[key]) for key in PATH_KEYS if keys[key]})
+    words = ["retrain", "recipe.yaml", "--registry"] if stage == "retrain" else ["run", "recipe.yaml", "--out"]
+    words += [absolute(out), *(["--stage", stage] if stage not in (None, "retrain") else [])]
+    entrypoint = shlex.join(["python", "-m", "raybody", *words])
+    if dry_run:
+        return {"entrypoint": entrypoint, **_plan(settings)}
+
+    with _explained(address), tempfile.TemporaryDirectory() as folder:
+        client = _client(address)
+        Path(folder, "recipe.yaml").write_text(yaml.safe_dump(settings.model_dump(mode="json")))
+        shipped = {
+            "working_dir": folder,
+            "py_modules": [str(Path(raybody.__file__).parent)],
+            "excludes": ["__pycache__"],
+        }
+        job = client.submit_job(entrypoint=entrypoint, runtime_env=shipped)
+    return {"job": job, **(_follow(client, job) if wait else {"status": "PENDING", "exit_code": 0})}
+
+
+def _plan(recipe: Recipe) -> Json:
+    """For the training rows. Held-out rows, and a refinement's, depend on meshes that only the cluster may see."""
+    dataset, train, rows = recipe.dataset, recipe.train, recipe.dataset.samples
+    return {
+        "rows": rows,
+        "shards": rows and -(-rows // dataset.shard_rows),
+        "bytes": rows and round(rows * (BYTES_PER_POINT * recipe.capture.points + BYTES_OF_LABELS)),
+        "resources": {
+            "generate": {
+                "renderer": dataset.renderer,
+                "workers": dataset.workers or "as many as fit",
+                "cpus_each": 1,
+                "gpus_each": _or_auto(dataset.gpus),
+            },
+            "train": {
+                "model": recipe.model.name,
+                "workers": train.workers,
+                "gpus_each": _or_auto(train.gpus),
+                "memory_gb_each": train.memory_gb,
+            },
+        },
+    }
+
+
+def _or_auto(gpus: float | None) -> float | str:
+    return "if there are any" if gpus is None else gpus
+
+
+def _client(address: str) -> Any:
+    from ray.job_submission import JobSubmissionClient
+
+    for name in ("ray.dashboard.modules.dashboard_sdk", "ray._private.runtime_env.packaging"):
+        logging.getLogger(name).setLevel(logging.WARNING)
+    # Ray prefers these variables to the address that it is given.
+    with environment(RAY_ADDRESS=address, RAY_API_SERVER_ADDRESS=address):
+        return JobSubmissionClient(address)
+
+
+@contextlib.contextmanager
+def _explained(address: str) -> Iterator[None]:
+    from ray.exceptions import AuthenticationError
+
+    try:
+        yield
+    except AuthenticationError:
+        raise InputError(
+            f"{address} refused the token. Set RAY_AUTH_MODE=token and RAY_AUTH_TOKEN to the cluster's."
+        ) from None
+    except OSError:
+        raise InputError(f"Nothing answers at {address}. Give the URL of the head's dashboard, port 8265.") from None
+    except RuntimeError as error:
+        raise RaybodyError(f"{address} did not take the job: {str(error).strip().splitlines()[-1]}") from None
+
+
+def _follow(client: Any, job: str) -> Json:
+    note(f"Job {job}. It goes on if you leave; `ray job stop {job}` ends it.")
+    shown, answered_at = 0, time.monotonic()
+    while True:
+        try:
+            details, log = client.get_job_info(job), client.get_job_logs(job)
+        except (OSError, RuntimeError):
+            if time.monotonic() - answered_at > PATIENCE_SECONDS:
+                raise RaybodyError(f"The cluster has stopped answering. Job {job} may still be running.") from None
+        else:
+            lines, answered_at = log.splitlines(), time.monotonic()
+            whole = len(lines) if details.status.is_terminal() else log.count("\n")
+            for line in lines[shown:whole]:
+                note(line)
+            shown = max(shown, whole)
+            if details.status.is_terminal():
+                break
+        time.sleep(POLL_SECONDS)
+    if details.status == "SUCCEEDED":
+        return {"status": "SUCCEEDED", "exit_code": 0}
+    code = details.driver_exit_code or 0
+    return {
+        "status": str(details.status),
+        "exit_code": code if code > 0 else 1,
+        "message": (details.message or "").split("\n")[0],
+    }

@@ -1,0 +1,72 @@
+"""A lock that expires, on a local disk or on S3.
+
+Each holder creates the next numbered file, which only one can do, and keeps rewriting it. No one ever takes over
+another's file, so the store needs no compare-and-swap.
+"""
+
+import contextlib
+import json
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+
+from raybody.runtime.artifact import encode_json
+from raybody.runtime.errors import RaybodyError, StorageError
+from raybody.runtime.storage import Location
+
+
+class Lease:
+    def __init__(self, folder: Location, seconds: float) -> None:
+        self._folder, self._seconds, self._holder = folder, seconds, uuid.uuid4().hex
+        self._number = 0
+
+    @contextlib.contextmanager
+    def held(self) -> Iterator[bool]:
+        """Yields False at once if someone else holds it."""
+        if not self._acquire():
+            yield False
+            return
+        stop = threading.Event()
+        renewing = threading.Thread(target=self._renew, args=[stop], daemon=True)
+        renewing.start()
+        try:
+            yield True
+        finally:
+            stop.set()
+            renewing.join()
+            self._file(self._number).publish(self._claim(0))
+
+    def confirm(self) -> None:
+        """Call before a write that only the holder may make: a holder that stalled may have been replaced."""
+        self._file(self._number).publish(self._claim(self._seconds))
+        if self._numbers()[-1] != self._number:
+            raise RaybodyError(f"The lock in {self._folder} expired, and another run has taken over.")
+
+    def _acquire(self) -> bool:
+        earlier = self._numbers()
+        if earlier:
+            claim = self._file(earlier[-1]).read_if_present()
+            if claim is None or json.loads(claim)["expires"] > time.time():
+                return False
+        self._number = max(earlier, default=0) + 1
+        # A slow contender could create a number that was used and cleared meanwhile.
+        if not self._file(self._number).create(self._claim(self._seconds)) or self._numbers()[-1] != self._number:
+            return False
+        for number in earlier:
+            self._file(number).delete()
+        return True
+
+    def _renew(self, stop: threading.Event) -> None:
+        while not stop.wait(self._seconds / 4):
+            with contextlib.suppress(StorageError):  # `confirm` finds out what came of it
+                self._file(self._number).publish(self._claim(self._seconds))
+
+    def _claim(self, seconds: float) -> bytes:
+        return encode_json({"holder": self._holder, "expires": time.time() + seconds if seconds else 0})
+
+    def _numbers(self) -> list[int]:
+        return sorted(int(name) for name in self._folder.children() if name.isdigit())
+
+    def _file(self, number: int) -> Location:
+        return self._folder / f"{number:09d}"

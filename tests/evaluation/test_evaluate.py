@@ -1,0 +1,36 @@
+import json
+
+import numpy as np
+import pytest
+
+import raybody
+from raybody.bodies.space import HeldOut
+from raybody.dataset.reading import Dataset
+
+
+def test_errors_are_against_peoples_own_meshes(model, dataset):
+    loaded, data = raybody.load_model(model), Dataset.open(dataset)
+    rows, people = data.read("test"), HeldOut.read(data.artifact, "test")
+    coefficients, lengths = loaded.body_model.infer(rows.contours, rows.facts * [1, 0, 0])
+    meshes = np.repeat(people.vertices, 2, axis=0)
+    distances = 100 * np.linalg.norm(loaded.template.shape.vertices(coefficients, rows.facts[:, 0]) - meshes, axis=2)
+    misses = 100 * (lengths - data.template.tapes.measure(meshes))[:, 0]
+
+    result = raybody.evaluate(model, dataset)
+    assert (result["samples"], result["people"]) == (len(meshes), len(people.ids))
+    assert [result["vertex_mean_cm"], result["vertex_max_cm"]] == pytest.approx(
+        [distances.mean(), distances.max(axis=1).mean()], rel=1e-3
+    )
+    expected = {"mae_cm": np.abs(misses).mean(), "bias_cm": misses.mean(), "p90_cm": np.quantile(np.abs(misses), 0.9)}
+    assert result["measurements"]["chest"] == pytest.approx(expected, abs=1e-3)
+    assert result["vertex_mean_cm"] < 0.25 * result["height_only"]["vertex_mean_cm"]
+
+
+def test_a_report_replaces_a_report_and_nothing_else(model, dataset, tmp_path):
+    for _ in range(2):
+        result = raybody.evaluate(model, dataset, report=tmp_path)
+    assert json.loads((tmp_path / "metrics.json").read_text())["measurements"] == result["measurements"]
+    (tmp_path / "metrics.json").write_text("my own")
+    with pytest.raises(raybody.InputError, match="new folder"):
+        raybody.evaluate(model, dataset, report=tmp_path)
+    assert (tmp_path / "metrics.json").read_text() == "my own"

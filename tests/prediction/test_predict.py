@@ -1,0 +1,126 @@
+import subprocess
+import sys
+
+import cv2
+import numpy as np
+import pytest
+import trimesh
+from PIL import Image
+
+import raybody
+from raybody.bodies.space import HeldOut
+from raybody.capture.studio import Studio
+from raybody.recipe.settings import CaptureSettings
+from raybody.runtime.artifact import Artifact
+from raybody.silhouette.kernel import KernelRenderer
+
+
+@pytest.fixture(scope="module")
+def loaded(model):
+    return raybody.load_model(model)
+
+
+@pytest.fixture(scope="module")
+def person(space):
+    return {name: values[1] for name, values in vars(HeldOut.read(Artifact.open(space), "test")).items()}
+
+
+def photographed(loaded, person, scale=1):
+    settings, heights = CaptureSettings(width=500 * scale, height=600 * scale), person["heights"][None]
+    studio, renderer = (
+        Studio(settings, loaded.template.shape.mean),
+        KernelRenderer(loaded.template.shape.faces, settings.width, settings.height),
+    )
+    views = studio.cameras(studio.draw(heights, np.random.default_rng(0)), heights)
+    return [np.uint8(255) * (renderer.masks(person["vertices"][None], cameras)[0] > 0) for cameras in views]
+
+
+def girths(loaded, person, front, side):
+    return list(raybody.predict(loaded, front, side, height=100 * person["heights"]).measurements.values())
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_a_held_out_person_is_measured_and_meshed(loaded, person, tmp_path, scale):
+    body = raybody.predict(loaded, *photographed(loaded, person, scale), height=100 * person["heights"])
+    assert list(body.measurements.values()) == pytest.approx(100 * person["measurements"], abs=1.5)
+    assert body.warnings == []
+    for name in ("body.glb", "body.OBJ", "body.ply"):
+        body.save_mesh(tmp_path / name)
+        mesh = trimesh.load_mesh(tmp_path / name, process=False)
+        assert mesh.is_volume and mesh.bounds[:, 1] == pytest.approx([0, person["heights"]], abs=1e-4)
+
+
+def speckled(mask):
+    mask = mask.copy()
+    mask[2:5, 2:5] = mask[-9:-6, 40:43] = 255
+    return mask
+
+
+def turned_with_exif(mask, path):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(np.rot90(mask)).save(path, "png", exif=exif)
+
+
+SAVERS = {
+    "inverted": lambda mask, path: Image.fromarray(255 - mask).save(path, "png"),
+    "zero-one": lambda mask, path: Image.fromarray(mask // 255).save(path, "png"),
+    "one-bit": lambda mask, path: Image.fromarray(mask > 0).save(path, "png"),
+    "sixteen-bit": lambda mask, path: Image.fromarray(mask * np.uint16(257)).save(path, "png"),
+    "palette": lambda mask, path: Image.fromarray(mask).quantize(2).save(path, "png"),
+    "jpeg": lambda mask, path: Image.fromarray(mask).convert("RGB").save(path, "jpeg", quality=80),
+    "cut-out": lambda mask, path: Image.fromarray(np.dstack([np.zeros((*mask.shape, 3), np.uint8), mask])).save(
+        path, "png"
+    ),
+    "specks": lambda mask, path: Image.fromarray(speckled(mask)).save(path, "png"),
+    "cropped": lambda mask, path: Image.fromarray(mask[mask.any(1)][:, mask.any(0)]).save(path, "png"),
+    "exif": turned_with_exif,
+}
+
+
+@pytest.mark.parametrize("way", SAVERS)
+def test_a_mask_saved_another_way_gives_the_same_answer(loaded, person, tmp_path, way):
+    masks, paths = photographed(loaded, person), [tmp_path / "front", tmp_path / "side"]
+    for mask, path in zip(masks, paths, strict=True):
+        SAVERS[way](mask, path)
+    assert girths(loaded, person, *paths) == pytest.approx(girths(loaded, person, *masks), abs=0.05)
+
+
+def test_swapped_views_and_a_side_facing_left_are_put_right(loaded, person):
+    front, side = photographed(loaded, person)
+    assert girths(loaded, person, side[:, ::-1], front) == pytest.approx(girths(loaded, person, front, side), abs=0.1)
+
+
+def test_silhouettes_unlike_the_training_set_bring_a_warning(loaded, person):
+    front, side = (cv2.dilate(mask, np.ones((1, 25), np.uint8)) for mask in photographed(loaded, person))
+    assert "unlike" in raybody.predict(loaded, front, side, height=172).warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda front, side: (0 * front, side), "front mask is empty"),
+        (lambda front, side: (front, 0 * side + 255), "side mask is empty"),
+        (lambda front, side: (front, front), "Both masks look like front"),
+        (lambda front, side: (np.pad(front[:330], 9), side), "whole, standing person"),
+        (lambda front, side: (front[::-1], side), "whole, standing person"),
+        (lambda front, side: (front, np.pad(np.ones((500, 70)), 50)), "whole, standing person"),
+        (lambda front, side: (np.hstack([front, front]), side), "several people"),
+        (lambda front, side: (front[::8, ::8], side), "pixels tall"),
+        (lambda front, side: (np.random.default_rng(0).integers(256, size=(600, 500, 3)), side), "photo"),
+        (lambda front, side: (__file__, side), "not an image"),
+        (lambda front, side: ("absent.png", side), "absent.png does not exist"),
+    ],
+)
+def test_what_is_no_pair_of_silhouettes_is_refused(loaded, person, spoil, message):
+    with pytest.raises(raybody.InputError, match=message):
+        raybody.predict(loaded, *spoil(*photographed(loaded, person)), height=172)
+
+
+def test_predicting_does_not_import_ray(model, loaded, person, tmp_path):
+    np.save(tmp_path / "masks.npy", photographed(loaded, person))
+    program = "import sys, numpy, raybody; raybody.predict(sys.argv[1], *numpy.load(sys.argv[2]), height=172)"
+    program += "; print('ray' in sys.modules)"
+    assert (
+        subprocess.check_output([sys.executable, "-c", program, model, tmp_path / "masks.npy"], text=True) == "False\n"
+    )

@@ -1,0 +1,58 @@
+import pytest
+
+from raybody import InputError, load_recipe
+from raybody.recipe.settings import Recipe
+
+
+def test_studio_is_the_defaults_and_paper_is_the_paper():
+    assert load_recipe("studio") == Recipe()
+    paper = load_recipe("paper")
+    assert (paper.space.variance, paper.augment.method, paper.dataset.renderer) == (0.97, "refinement", "egl")
+    assert (paper.train.learning_rate, paper.train.batch, paper.train.epochs) == (1e-5, 128, 500)
+
+
+def test_a_file_extends_another_and_its_paths_are_its_own(tmp_path):
+    (tmp_path / "base.yaml").write_text("extends: quickstart\nbodies: {source: scans}\ntrain: {epochs: 2}")
+    (tmp_path / "sub").mkdir()
+    (tmp_path / "sub/mine.yaml").write_text("extends: ../base.yaml\ntrain:\n  learning_rate: 1e-4")
+    recipe = load_recipe(tmp_path / "sub/mine.yaml", ["seed=7", "dataset.samples=2_000"])
+    assert recipe.bodies.source == str(tmp_path / "scans")
+    assert (recipe.train.epochs, recipe.train.batch, recipe.train.learning_rate) == (2, 256, 1e-4)
+    assert (recipe.seed, recipe.dataset.samples) == (7, 2000)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_recipe_saved_on_windows_reads_alike(tmp_path, encoding):
+    (tmp_path / "r.yaml").write_bytes("train:\r\n  epochs: 3\r\n\r\n".encode(encoding))
+    assert load_recipe(tmp_path / "r.yaml").train.epochs == 3
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("dataset: {sample: 5}", "dataset.sample .*Did you mean dataset.samples"),
+        ("epochs: 5", "Did you mean train.epochs"),
+        ("train: 5", "train .* is a section"),
+        ("train: {epochs: 0}", "train.epochs=0"),
+        ("train: {epochs: yes}", "train.epochs"),
+        ("dataset: {renderer: opengl}", "dataset.renderer=opengl.*'kernel'"),
+        ("dataset: {samples: null}", "dataset.samples needs a number"),
+        ("bodies: {test: 0.95}", "bodies.validation and bodies.test"),
+        ("train: {epochs: 1}\ntrain: {batch: 8}", "line 2.*train is given twice"),
+        ("extends: r.yaml", "circle"),
+        ("extends: nothing", "No recipe"),
+        ("- a list", "not a recipe"),
+        ("a: [", "not valid YAML"),
+        ("#" * 200_000, "too large"),
+    ],
+    ids=lambda value: value[:24],
+)
+def test_a_bad_recipe_is_refused_by_name(tmp_path, text, message):
+    (tmp_path / "r.yaml").write_text(text)
+    with pytest.raises(InputError, match=message):
+        load_recipe(tmp_path / "r.yaml")
+
+
+def test_how_to_run_is_no_part_of_what_is_made():
+    changed = load_recipe("studio", {"dataset.workers": 9, "dataset.gpus": 1, "train.workers": 8, "train.memory_gb": 1})
+    assert all(changed.read_by(kind) == Recipe().read_by(kind) for kind in ("space", "dataset", "model"))
