@@ -13,6 +13,8 @@ import pytest
 from raybody.bodies import starter
 from raybody.runtime.artifact import digest
 from raybody.runtime.storage import Location
+from raybody.silhouette.egl_devices import device_index
+from raybody.silhouette.renderer import RendererUnavailable
 
 SMALL = {
     "space.components": 24,
@@ -42,6 +44,13 @@ def write_obj(path, vertices, faces):
 def unavailable(reason):
     """Users may lack a system package. CI must not."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def require_egl():
+    try:
+        device_index(gpu=False)
+    except RendererUnavailable as error:
+        unavailable(str(error))
 
 
 def command(*words, settings=None):

@@ -25,6 +25,10 @@ class Rows:
     def __len__(self) -> int:
         return len(self.ids)
 
+    def targets(self) -> np.ndarray:
+        """What a model learns: the coefficients, then the measurements, of the unit-height body."""
+        return np.column_stack([self.coefficients, self.measurements / self.facts[:, :1]])
+
 
 def encode(columns: dict[str, np.ndarray]) -> bytes:
     """Two-dimensional arrays become fixed-size lists."""

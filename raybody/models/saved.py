@@ -6,14 +6,14 @@ import safetensors.torch
 
 from raybody.bodies.template import Template
 from raybody.models.body_model import BodyModel, build_network
-from raybody.models.familiarity import Familiarity
 from raybody.models.registry import open_model
+from raybody.models.rough import RoughFit
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.storage import Location, PathLike
 
 WEIGHTS_FILE = "weights.safetensors"
-FAMILIARITY_FILE = "familiarity.safetensors"
+ROUGH_FILE = "rough.safetensors"
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Model:
     artifact: Artifact
     recipe: Recipe
     body_model: BodyModel
-    familiarity: Familiarity
+    rough: RoughFit
 
     @property
     def template(self) -> Template:
@@ -43,6 +43,4 @@ def load_model(model: ModelLike) -> Model:
     recipe, template = Recipe.model_validate(artifact.plan.recipe), Template.read(artifact)
     network = build_network(recipe.model, artifact.summary["points"], template)
     network.load_state_dict(safetensors.torch.load(artifact.file(WEIGHTS_FILE)))
-    return Model(
-        artifact, recipe, BodyModel(network, template).eval(), Familiarity(**artifact.arrays(FAMILIARITY_FILE))
-    )
+    return Model(artifact, recipe, BodyModel(network, template).eval(), RoughFit(**artifact.arrays(ROUGH_FILE)))

@@ -15,8 +15,11 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MESH_FORMATS = ("glb", "obj", "ply", "stl", "off")
-UNFAMILIAR = 2  # times the strangeness of the oddest training rows
-FARTHEST_COEFFICIENT = 6  # standard deviations: a mesh stays a body even where its input is strange
+IMPLAUSIBLE = 2.2  # the coefficients' RMS in standard deviations; people stay under about 1.7
+ROUGH_ANSWER = (
+    "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
+    "This is a rough estimate from their widths, and may be wrong by 10 cm or more."
+)
 
 
 @dataclass(frozen=True)
@@ -55,20 +58,17 @@ def predict(
     capture = model.artifact.summary["capture"]
     body_pixels = capture["height"] * min(facts[0] / capture["frame_m"], 1 / MARGIN)
     views = (read_contour(mask, view, model.points, body_pixels) for view, mask in (("front", front), ("side", side)))
-    contours, warnings = arrange(model.familiarity.mean, *views)
-    if model.familiarity.strangeness(contours) > UNFAMILIAR:
-        warnings.append(
-            "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
-            "The measurements may be wrong by many centimetres."
-        )
+    contours, warnings = arrange(model.rough, *views)
     if not model.artifact.summary["knows_sex"]:
         facts[2] = 0  # that input has never been trained
 
-    coefficients, lengths = model.body_model.infer(contours[None], facts[None])
     shape = model.template.shape
-    vertices = shape.vertices(
-        coefficients.clip(*np.outer([-1, 1], FARTHEST_COEFFICIENT * shape.deviations)), facts[:1]
-    )[0]
+    coefficients, lengths = model.body_model.infer(contours[None], facts[None])
+    if not np.sqrt(np.square(coefficients / shape.deviations).mean()) < IMPLAUSIBLE:
+        coefficients, lengths = np.hsplit(model.rough(contours)[None], [shape.components])
+        lengths *= facts[0]
+        warnings.append(ROUGH_ANSWER)
+    vertices = shape.vertices(coefficients, facts[:1])[0]
     vertices[:, 1] -= vertices[:, 1].min()
     vertices *= facts[0] / vertices[:, 1].max()
     measurements = dict(zip(model.template.measurements, (round(100 * float(m), 2) for m in lengths[0]), strict=True))

@@ -2,34 +2,30 @@
 
 import numpy as np
 
+from raybody.models.rough import RoughFit, band_widths
 from raybody.runtime.errors import InputError
 from raybody.silhouette.contour import SCALE
 
-FARTHEST = 0.085  # body heights, RMS, from the mean contour of its view
+ODDEST = 0.38  # the spread of the bands' widths, as logarithms, about those of the mean body
+SHINS, TORSO, SHOULDERS = slice(2, 5), slice(10, 15), slice(15, 16)  # of the bands
+BROADER = 1.25  # the least that a front view's shins and shoulders exceed a side view's
 
 
-def arrange(mean: np.ndarray, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, list[str]]:
+def arrange(known: RoughFit, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, list[str]]:
     """(4, points) contours, and a word on each change."""
-    front_mean, side_mean = mean[:2], mean[2:]
+    widths = band_widths(np.stack([first, second])).clip(1e-3)
+    for view, own in zip(("front", "side"), widths, strict=True):
+        oddness = np.log(own / known.mean_widths)[:, 1:].std(axis=1).min()
+        if oddness > ODDEST or own[SHINS].mean() > 0.85 * own[TORSO].mean():
+            raise InputError(f"The {view} mask does not show a whole, standing person.")
+    first_breadth, second_breadth = widths[:, SHINS].mean(axis=1) + widths[:, SHOULDERS].mean(axis=1)
+    if 1 / BROADER < first_breadth / second_breadth < BROADER:
+        raise InputError("Both masks look like the same view. Give one from the front and one from the side.")
 
-    def as_side(contour: np.ndarray) -> float:
-        return min(_distance(contour, side_mean), _distance(mirrored(contour), side_mean))
-
-    for name, contour in {"front": first, "side": second}.items():
-        if min(_distance(contour, front_mean), as_side(contour)) > FARTHEST:
-            raise InputError(f"The {name} mask does not show a whole, standing person, arms away from the body.")
-    first_is_front, second_is_front = (_distance(contour, front_mean) < as_side(contour) for contour in (first, second))
-    if first_is_front == second_is_front:
-        seen = "front" if first_is_front else "side"
-        raise InputError(
-            f"Both masks look like {seen} views. Give a front view, arms away from the body, and a side view."
-        )
-
-    front, side = (first, second) if first_is_front else (second, first)
-    changes = [] if first_is_front else ["The front and side masks were swapped, and have been put in order."]
-    if _faces_left(side):
-        side = mirrored(side)
-    return np.concatenate([front, side]), changes
+    is_swapped = first_breadth < second_breadth
+    front, side = (second, first) if is_swapped else (first, second)
+    changes = ["The front and side masks were swapped, and have been put in order."] if is_swapped else []
+    return np.concatenate([front, mirrored(side) if _faces_left(side) else side]), changes
 
 
 def mirrored(contour: np.ndarray) -> np.ndarray:
@@ -43,7 +39,3 @@ def _faces_left(side: np.ndarray) -> bool:
     x, elevation = side[0].astype(float), (side[1] - side[1].min()) / SCALE
     feet, shins = x[elevation < 0.05], x[(elevation > 0.08) & (elevation < 0.16)]
     return bool(feet.min() + feet.max() < shins.min() + shins.max())
-
-
-def _distance(contour: np.ndarray, mean: np.ndarray) -> float:
-    return float(np.sqrt(np.square(contour / SCALE - mean).sum(axis=0).mean()))

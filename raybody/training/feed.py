@@ -24,14 +24,13 @@ FEATURE_BATCH = 2048
 class Batch(NamedTuple):
     inputs: Tensor  # contours as stored, or the network's features of them
     facts: Tensor
-    targets: Tensor  # coefficients, then measurements, of the unit-height body
+    targets: Tensor
 
 
 def to_batch(rows: Rows, device: torch.device, *, tell_some: bool) -> Batch:
     """Weight and sex are optional, so training shows each in half of the rows, and validation in none."""
     told = np.column_stack([np.ones(len(rows)), rows.ids & 1, rows.ids >> 1 & 1]) if tell_some else [1, 0, 0]
-    targets = np.column_stack([rows.coefficients, rows.measurements / rows.facts[:, :1]])
-    arrays = rows.contours, (rows.facts * told).astype(np.float32), targets
+    arrays = rows.contours, (rows.facts * told).astype(np.float32), rows.targets()
     return Batch(*(torch.from_numpy(array).to(device) for array in arrays))
 
 

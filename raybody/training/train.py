@@ -10,7 +10,7 @@ from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location
 
-FAMILIAR_ROWS = 4096
+ROUGH_FIT_ROWS = 4096
 
 
 def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster) -> Artifact:
@@ -28,8 +28,8 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
     # Imported here: a finished model needs neither torch nor Ray.
     import safetensors.torch
 
-    from raybody.models.familiarity import Familiarity
-    from raybody.models.saved import FAMILIARITY_FILE, WEIGHTS_FILE
+    from raybody.models.rough import RoughFit
+    from raybody.models.saved import ROUGH_FILE, WEIGHTS_FILE
     from raybody.training.checkpoint import Checkpoint
     from raybody.training.curves import CURVE_FILE, EVENTS_FILE, as_events
     from raybody.training.launch import launch, size_workers
@@ -39,7 +39,7 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
     for artifact in filter(None, (data, base)):
         cluster.require_visible(artifact.location)
     cluster.require_shared(out)
-    sample = dataset.read("train", 0, FAMILIAR_ROWS)
+    sample = dataset.read("train", 0, ROUGH_FIT_ROWS)
     draft.begin()
     launch(Job(recipe, data.location, out, base.location if base else None), worker, steps)
 
@@ -48,7 +48,7 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
         return Artifact.open(out, "model")  # a twin run has finished, and cleared the checkpoint
     draft.add(WEIGHTS_FILE, safetensors.torch.save(state.best))
     draft.add(TEMPLATE_FILE, data.file(TEMPLATE_FILE))
-    draft.add(FAMILIARITY_FILE, encode_arrays(vars(Familiarity.fit(sample.contours))))
+    draft.add(ROUGH_FILE, encode_arrays(vars(RoughFit.fit(sample))))
     draft.add(CURVE_FILE, encode_json(state.curve))
     draft.add(EVENTS_FILE, as_events(state.curve))
     return draft.finish(

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import cv2
 import numpy as np
 import pytest
 import trimesh
@@ -91,9 +90,13 @@ def test_swapped_views_and_a_side_facing_left_are_put_right(loaded, person):
     assert girths(loaded, person, side[:, ::-1], front) == pytest.approx(girths(loaded, person, front, side), abs=0.1)
 
 
-def test_silhouettes_unlike_the_training_set_bring_a_warning(loaded, person):
-    front, side = (cv2.dilate(mask, np.ones((1, 25), np.uint8)) for mask in photographed(loaded, person))
-    assert "unlike" in raybody.predict(loaded, front, side, height=172).warnings[0]
+def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(loaded, person):
+    front, side = photographed(loaded, person)
+    front[290:296, np.flatnonzero(front[293]).min() : np.flatnonzero(front[293]).max()] = 255  # hands on the hips
+    side[180:420, 250] = side[180, 200:251] = 0  # a slit from the back, down the body
+    body = raybody.predict(loaded, front, side, height=172)
+    assert "rough estimate" in body.warnings[0]
+    assert list(body.measurements.values()) == pytest.approx(100 * person["measurements"], abs=15)
 
 
 @pytest.mark.parametrize(
@@ -101,7 +104,7 @@ def test_silhouettes_unlike_the_training_set_bring_a_warning(loaded, person):
     [
         (lambda front, side: (0 * front, side), "front mask is empty"),
         (lambda front, side: (front, 0 * side + 255), "side mask is empty"),
-        (lambda front, side: (front, front), "Both masks look like front"),
+        (lambda front, side: (front, front), "Both masks look like the same view"),
         (lambda front, side: (np.pad(front[:330], 9), side), "whole, standing person"),
         (lambda front, side: (front[::-1], side), "whole, standing person"),
         (lambda front, side: (front, np.pad(np.ones((500, 70)), 50)), "whole, standing person"),

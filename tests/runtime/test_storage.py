@@ -1,5 +1,4 @@
 import subprocess
-import uuid
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -8,13 +7,6 @@ from raybody import InputError
 from raybody.runtime.storage import Location
 from tests.servers import free_port
 from tests.support import command, run_command, unavailable
-
-
-@pytest.fixture(params=["local", "s3"])
-def folder(request, tmp_path):
-    if request.param == "s3":
-        request.getfixturevalue("s3")
-    return Location.at(tmp_path / "a [b]*" if request.param == "local" else f"s3://bodies/{uuid.uuid4().hex} [b]*/")
 
 
 def test_files_come_and_go_also_under_odd_names(folder):

@@ -9,9 +9,7 @@ import raybody
 from raybody.bodies.space import read_training_people
 from raybody.dataset.reading import Dataset
 from raybody.runtime.artifact import Artifact
-from raybody.silhouette.choice import open_renderer
-from raybody.silhouette.renderer import RendererUnavailable
-from tests.support import SMALL, people, unavailable
+from tests.support import SMALL, people, require_egl
 
 FUSION = SMALL | {"model.name": "fusion", "capture.points": 162, "dataset.samples": 384, "train.batch": 32}
 
@@ -23,10 +21,7 @@ def weights(model):
 @pytest.fixture(scope="module")
 def fusion_run(meshes, cluster, tmp_path_factory):
     """End to end on `egl` with `fusion`, with more workers than shards."""
-    try:
-        open_renderer("egl", people()[1], 64, 64)
-    except RendererUnavailable as error:
-        unavailable(str(error))
+    require_egl()
     out = tmp_path_factory.mktemp("fusion")
     settings = FUSION | {
         "bodies.source": meshes,
@@ -85,7 +80,7 @@ def test_the_saved_model_is_the_best_on_validation_and_has_its_curves(dataset, c
 def test_a_model_holds_no_one(model, space):
     files = {str(path.relative_to(model)): path.read_bytes() for path in model.rglob("*") if path.is_file()}
     assert sorted(name.split(".")[0] for name in files) == [
-        "curves", "familiarity", "manifest", "plan", "template", "tensorboard/events", "weights"
+        "curves", "manifest", "plan", "rough", "template", "tensorboard/events", "weights"
     ]  # fmt: skip
     person = read_training_people(Artifact.open(space)).coefficients[0, :4].tobytes()
     assert not any(person in data or b'"p1"' in data for data in files.values())

@@ -1,0 +1,35 @@
+# Monthly retraining without the RayCronJob feature gate: a plain CronJob submits to a standing RayCluster named raybody.
+apiVersion: batch/v1
+kind: CronJob
+metadata:
+  name: raybody-retrain
+spec:
+  schedule: "0 3 1 * *"
+  timeZone: Etc/UTC
+  concurrencyPolicy: Forbid
+  jobTemplate:
+    spec:
+      backoffLimit: 2
+      podFailurePolicy:
+        rules:
+          - action: FailJob # bad input (2) and a rejected candidate (3) need a person, not a retry
+            onExitCodes: {operator: In, values: [2, 3]}
+      template:
+        spec:
+          restartPolicy: Never
+          automountServiceAccountToken: false
+          containers:
+            - name: submit
+              image: REPLACE/raybody:0.1.0 # built from cluster/Dockerfile
+              command:
+                - raybody
+                - submit
+                - /opt/raybody/jobs/retrain-monthly.yaml
+                - --stage=retrain
+                - --address=http://raybody-head-svc:8265
+                - --out=s3://my-bucket/registry
+              env:
+                - {name: RAY_AUTH_MODE, value: token}
+                - name: RAY_AUTH_TOKEN
+                  valueFrom:
+                    secretKeyRef: {name: raybody, key: auth_token} # KubeRay names the secret after the cluster

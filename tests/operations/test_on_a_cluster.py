@@ -1,0 +1,148 @@
+"""A head without CPUs and two worker nodes, which share nothing but S3."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+import requests
+
+import raybody
+from raybody.runtime.storage import Location
+from raybody.training.checkpoint import Checkpoint
+from tests.servers import TOKEN, RayCluster, kill_tree
+from tests.support import SMALL, command, descendants, people, run_command, started, succeeds, wait_for, write_obj
+
+ROOT = "s3://bodies/cluster"
+
+
+@pytest.fixture(scope="module")
+def private(tmp_path_factory):
+    """A folder that the worker nodes cannot see."""
+    return tmp_path_factory.mktemp("head-only")
+
+
+@pytest.fixture(scope="module")
+def nodes(s3, meshes, private, tmp_path_factory):
+    Location.at(f"{ROOT}/people.npz").publish(meshes.read_bytes())
+    with (
+        RayCluster(tmp_path_factory.mktemp("nodes"), 0, dashboard=True) as cluster,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name, value in cluster.client_variables.items():
+            patch.setenv(name, value)
+        for _ in range(2):
+            cluster.add_node(1, hiding=private)
+        yield cluster
+
+
+def jobs_on(nodes):
+    return requests.get(f"{nodes.url}/api/jobs/", headers={"Authorization": f"Bearer {TOKEN}"}, timeout=30).json()
+
+
+def replace_a_node(nodes, private, title):
+    busy = wait_for(lambda: [node for node in nodes.nodes[1:] if node.poll() is None and descendants(node.pid, title)])
+    kill_tree(busy[0])
+    nodes.add_node(1, hiding=private)
+
+
+def test_a_submitted_run_survives_a_node_in_generation_and_one_in_training(nodes, private, s3):
+    out = Location.at(f"{ROOT}/run")
+    settings = SMALL | {"bodies.source": f"{ROOT}/people.npz", "dataset.samples": 20_000}
+    settings |= {"train.workers": 2, "train.epochs": 10, "train.checkpoint_seconds": 0.5}
+    submitter = started(command("submit", "studio", "--address", nodes.url, "--out", out, "--json", settings=settings))
+    wait_for(lambda: len((out / "dataset/train").children()) >= 3)
+    replace_a_node(nodes, private, "ray::MapWorker")
+    wait_for(lambda: Checkpoint.read(out / "model/.work").step > 100)
+    replace_a_node(nodes, private, "ray::RayTrainWorker")
+
+    output, log = submitter.communicate(timeout=600)
+    assert (submitter.returncode, json.loads(output)["status"]) == (0, "SUCCEEDED"), log
+    assert "from height alone" in log
+    assert all(raybody.inspect(f"{out}/{kind}", verify=True)["faults"] == {} for kind in ("space", "dataset", "model"))
+    assert raybody.inspect(f"{out}/model")["training"]["started_at_steps"][1] > 100
+    seen = json.dumps(jobs_on(nodes)) + log
+    assert not any(secret in seen for secret in (TOKEN, s3.variables["AWS_SECRET_ACCESS_KEY"]))
+
+
+@pytest.mark.parametrize("token", [None, "0" * 64])
+def test_a_submission_without_the_token_is_refused(nodes, monkeypatch, tmp_path, token):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    if token:
+        monkeypatch.setenv("RAY_AUTH_TOKEN", token)
+    else:
+        monkeypatch.delenv("RAY_AUTH_TOKEN")
+        monkeypatch.delenv("RAY_AUTH_MODE")
+    before = len(jobs_on(nodes))
+    done = run_command("submit", "quickstart", "--address", nodes.url, "--out", f"{ROOT}/never")
+    assert (done.returncode, "RAY_AUTH_TOKEN" in done.stderr, len(jobs_on(nodes))) == (2, True, before), done.stderr
+
+
+def test_storage_that_other_nodes_cannot_see_is_refused_before_any_work(nodes, private):
+    done = run_command("submit", "quickstart", "--address", nodes.url, "--out", private / "run")
+    assert (done.returncode, "cannot see" in done.stderr, list(private.iterdir())) == (2, True, []), done.stderr
+
+
+def test_one_stage_without_waiting_and_the_next_by_plain_ray_job_submit(nodes):
+    out, settings = f"{ROOT}/stages", SMALL | {"bodies.source": f"{ROOT}/people.npz", "dataset.samples": 100}
+    words = command(
+        "submit",
+        "studio",
+        "--stage=space",
+        "--no-wait",
+        "--json",
+        "--address",
+        nodes.url,
+        "--out",
+        out,
+        settings=settings,
+    )
+    job = json.loads(succeeds(started(words)))["job"]
+    wait_for(
+        lambda: [item for item in jobs_on(nodes) if item["submission_id"] == job and item["status"] == "SUCCEEDED"]
+    )
+    assert set(Location.at(out).children()) == {"space"}
+
+    ray = [Path(sys.executable).with_name("ray"), "job", "submit", "--address", nodes.url, "--", "raybody"]
+    succeeds(started([*ray, *command("run", "studio", "--stage=generate", "--out", out, settings=settings)[3:]]))
+    assert raybody.inspect(f"{out}/dataset")["rows"]["train"] == 100
+
+
+def test_four_ticks_of_retraining(nodes, tmp_path):
+    scans, registry, (vertices, faces) = Location.at(f"{ROOT}/scans"), f"{ROOT}/registry", people(120)
+
+    def upload(numbers):
+        for number in numbers:
+            write_obj(tmp_path / "mesh.obj", vertices[number], faces)
+            (scans / f"p{number}.obj").publish((tmp_path / "mesh.obj").read_bytes())
+
+    def tick(changes=None):
+        settings = SMALL | {"bodies.source": scans, "space.components": 12, "dataset.samples": 3000} | (changes or {})
+        done = run_command(
+            "submit", "studio", "--stage=retrain", "--address", nodes.url, "--out", registry, settings=settings
+        )
+        state = raybody.versions(registry)
+        return done.returncode, state["current"], len(state["versions"])
+
+    upload(range(25))
+    assert tick() == (0, 1, 1)
+    assert tick() == (0, 1, 1)
+    upload(range(25, 120))
+    assert tick() == (0, 2, 2)
+    assert tick({"train.learning_rate": 3, "train.schedule": "constant", "train.epochs": 1}) == (3, 2, 3)
+
+    rejected = raybody.versions(registry)["versions"][2]
+    assert Location.at(f"{rejected['report']}/metrics.json").details()
+    assert len(Location.at(f"{registry}/datasets").children()) == 2  # the spoiled one reused the dataset
+    with pytest.raises(raybody.InputError, match="rejected"):
+        raybody.rollback(registry, 3)
+
+
+def test_doctor_checks_every_node_and_names_the_fix(nodes, private):
+    done = run_command("doctor", "--address", nodes.address, "--storage", private, "--json")
+    checks = json.loads(done.stdout)["checks"]
+    faults = [check for check in checks if not check["ok"]]
+    assert done.returncode == 1 and [check["check"] for check in faults] == ["storage"] * 2
+    assert "shared mount" in faults[0]["detail"]
+    assert sum("llvmpipe" in check["detail"] for check in checks) == 3
+    assert list(private.iterdir()) == []
