@@ -38,6 +38,10 @@ def timed(*words: object, settings: dict[str, object] | None = None) -> Timed:
         return Timed(json.load(output), seconds, peaks[0] / 1e9, peaks[1] / 1e9)
 
 
+def parse_settings(text: str) -> dict[str, object]:
+    return dict(setting.split("=") for setting in text.split(","))
+
+
 def errors_row(evaluation: dict[str, Any]) -> str:
     """Vertex mean, vertex maximum, chest, waist and hip, as cells of a Markdown table."""
     figures = [evaluation["vertex_mean_cm"], evaluation["vertex_max_cm"]]

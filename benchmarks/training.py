@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from benchmarks.baselines import plain_loop_samples_per_second
-from benchmarks.commands import errors_row, timed
+from benchmarks.commands import errors_row, parse_settings, timed
 
 
 def main(
@@ -23,7 +23,7 @@ def main(
     )
     print("|---|---|---|---|---|---|---|---|---|---|---|")
     for run in runs:
-        settings = {"train.gpus": int(gpu)} | dict(setting.split("=") for setting in run.split(","))
+        settings = {"train.gpus": int(gpu)} | parse_settings(run)
         with tempfile.TemporaryDirectory() as model:
             trained = timed("train", "--data", dataset, "--out", model, settings=settings)
             evaluation = timed("evaluate", model, "--data", dataset).result

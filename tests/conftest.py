@@ -17,6 +17,7 @@ with contextlib.suppress(ImportError):
     import triton  # noqa: F401  (it crashes if it is loaded after Mesa, which has another LLVM)
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # read on import: the tests' clusters are on loopback
 os.environ.pop("RAY_ADDRESS", None)
 
 

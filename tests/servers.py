@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 import s3fs
 
-from tests.support import descendants, unavailable, wait_for
+from tests.support import descendants, unavailable, wait_for, with_own_disk
 
 TOKEN = secrets.token_hex(32)
 _ports_given = set()
@@ -113,30 +113,21 @@ class RayCluster(contextlib.AbstractContextManager):
         }
         self._temporary = tempfile.mkdtemp(prefix="ray-")  # short, since sockets lie in it
         self.nodes = []
-        self.head = self._start(
-            *("--head", f"--port={self._port}", f"--temp-dir={self._temporary}", f"--num-cpus={head_cpus}"),
+        self._start(
+            *(sys.executable, "-m", "ray.scripts.scripts", "start", "--block", "--head", "--node-ip-address=127.0.0.1"),
+            *(f"--port={self._port}", f"--temp-dir={self._temporary}", f"--num-cpus={head_cpus}", "--num-gpus=0"),
             *(f"--include-dashboard={dashboard}", f"--dashboard-port={self._dashboard_port}"),
-            f"--ray-client-server-port={free_port()}",
+            *(f"--ray-client-server-port={free_port()}", f"--dashboard-agent-listen-port={free_port()}"),
+            *("--min-worker-port=0", "--max-worker-port=0", "--object-store-memory=200000000"),
         )
 
-    def add_node(self, cpus, hiding=None):
+    def add_node(self, cpus, hiding):
         """`hiding` is a folder that the node sees empty, as another machine would."""
-        mount = [
-            "unshare",
-            "--mount",
-            "--map-root-user",
-            "sh",
-            "-c",
-            'mount -t tmpfs none "$0" && exec "$@"',
-            str(hiding),
-        ]
-        return self._start(f"--address={self.address}", f"--num-cpus={cpus}", prefix=mount if hiding else [])
+        script = Path(__file__).with_name("worker_node.py")
+        return self._start(*with_own_disk(hiding), sys.executable, script, self.address, str(cpus))
 
-    def _start(self, *options, prefix=()):
+    def _start(self, *command):
         log = self._folder / f"node-{len(self.nodes)}.log"
-        command = [*prefix, sys.executable, "-m", "ray.scripts.scripts", "start", "--block", *options]
-        command += ["--node-ip-address=127.0.0.1", "--num-gpus=0", "--object-store-memory=200000000"]
-        command += [f"--dashboard-agent-listen-port={free_port()}", "--min-worker-port=0", "--max-worker-port=0"]
         with log.open("w") as output:
             variables = os.environ | self._variables | {"PYTHONUNBUFFERED": "1"}
             node = subprocess.Popen(command, env=variables, cwd=self._folder, stdout=output, stderr=output)

@@ -2,6 +2,7 @@
 
 import functools
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -51,6 +52,15 @@ def require_egl():
         device_index(gpu=False)
     except RendererUnavailable as error:
         unavailable(str(error))
+
+
+def with_own_disk(folder, size="64m"):
+    """Words to put before a command, which then finds a small, empty disk at the folder."""
+    mount = f'mount -t tmpfs -o size={size} none "$0" && exec "$@"'
+    words = ["unshare", "--mount", "--map-root-user", "sh", "-c", mount, folder]
+    if not shutil.which("unshare") or subprocess.run([*words, "true"], check=False).returncode:
+        unavailable("this machine allows no private mounts")
+    return words
 
 
 def command(*words, settings=None):

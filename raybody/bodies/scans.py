@@ -3,6 +3,7 @@
 import io
 import re
 import zipfile
+import zlib
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -41,6 +42,8 @@ def mesh_files(source: Location) -> list[Location]:
     names = sorted(name for name in source.children() if _suffix(name) in MESH_SUFFIXES and name[0] != ".")
     if not names:
         raise InputError(f"{source} holds no {' or '.join(MESH_SUFFIXES)} files.")
+    if odd := [name for name in names if not name.isprintable()]:
+        raise InputError(f"The name {odd[0]!r} in {source} is not plain UTF-8 text. Rename the file.")
     if len(names) > MAX_PEOPLE:
         raise InputError(f"{source} holds {len(names):,} meshes. The limit is {MAX_PEOPLE:,}.")
     return [source / name for name in names]
@@ -58,6 +61,11 @@ def listing(source: Location) -> str:
     """Changes whenever a mesh may have, and reads none."""
     files = mesh_files(source)
     details = {source.name: source.details() or {}} if files == [source] else source.children()
+    details |= {
+        name: (source / name).details() or {}
+        for name, entry in details.items()
+        if entry.get("islink") and files != [source]
+    }
     marks = "name", "size", "mtime", "created", "ETag"  # on a local disk, `created` is the time of any change
     return digest(encode_json([[details[file.name].get(mark) for mark in marks] for file in files]))
 
@@ -119,7 +127,7 @@ def _read_archive(file: Location) -> Scans:
         with np.load(io.BytesIO(file.read())) as archive:
             vertices, faces = archive["vertices"].astype(np.float32), archive["faces"]
             ids = archive["ids"].astype(str).ravel().tolist() if "ids" in archive else None
-    except (KeyError, ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile) as error:
+    except (KeyError, ValueError, TypeError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{file} cannot be read ({error}). Save plain arrays named vertices and faces with numpy.savez."
         ) from None

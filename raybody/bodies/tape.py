@@ -9,6 +9,7 @@ import numpy as np
 from raybody.bodies.sections import Path, loops
 from raybody.runtime.errors import InputError
 
+WIDEST_TORSO = 0.27  # of the height, on a mean body: anything wider has an arm in it
 DENSITY = 985.0  # kg per cubic metre
 
 DEFINITIONS = {
@@ -27,8 +28,7 @@ class Tapes:
     @classmethod
     def find(cls, template: np.ndarray, faces: np.ndarray) -> Self:
         """Lays each tape on a body of unit height that stands on the origin."""
-        levels = np.arange(0.40, 0.80, 0.0025)
-        rings = {level: ring for level in levels if (ring := _torso_ring(template, faces, level))}
+        rings = _torso_rings(template, faces)
 
         def choose(name: str, low: float, high: float, sign: int) -> float:
             allowed = [level for level in rings if low <= level <= high]
@@ -51,19 +51,21 @@ class Tapes:
         return np.stack([girths(path, bodies) for path in self.paths.values()], axis=1)
 
 
-def _torso_ring(body: np.ndarray, faces: np.ndarray, level: float) -> Path | None:
-    """The cut around the body's middle, unless it takes in an arm or the legs have parted."""
-    pieces = loops(faces, body[:, 1], level)
-    spans = [piece.on(body)[:, 0] for piece in pieces]
-    middle = [index for index, x in enumerate(spans) if x.min() < -0.04 and x.max() > 0.04]
-    if len(middle) != 1:
-        return None
-    torso = spans[middle[0]]
-    arms_apart = any(x.min() > 0.04 for x in spans) and any(x.max() < -0.04 for x in spans)
-    # Below the fingertips, and in a T-pose, there are no arms at this level at all.
-    far_out = body[np.abs(body[:, 0]) > 0.95 * np.abs(torso).max() + 0.04, 1]
-    below_arms = not len(far_out) or level < far_out.min() + 0.03
-    return pieces[middle[0]] if arms_apart or below_arms else None
+def _torso_rings(body: np.ndarray, faces: np.ndarray) -> dict[float, Path]:
+    """The cuts around the body's middle, by level, from the crotch up to where the arms join."""
+    rings, has_passed_hands = {}, False
+    for level in np.arange(0.40, 0.80, 0.0025):
+        pieces = loops(faces, body[:, 1], level)
+        spans = [piece.on(body)[:, 0] for piece in pieces]
+        middle = [index for index, x in enumerate(spans) if x.min() < -0.04 and x.max() > 0.04]
+        if len(middle) != 1:
+            continue
+        arms_apart = any(x.min() > 0.04 for x in spans) and any(x.max() < -0.04 for x in spans)
+        if (has_passed_hands and not arms_apart) or np.ptp(spans[middle[0]]) > WIDEST_TORSO:
+            break
+        has_passed_hands |= arms_apart
+        rings[level] = pieces[middle[0]]
+    return rings
 
 
 def girths(path: Path, bodies: np.ndarray) -> np.ndarray:

@@ -19,14 +19,20 @@ class ShardActor:
     def __init__(self, recipe: Recipe, space: Artifact, out: Location, renderer: str, gpu: bool) -> None:
         self._recipe, self._space, self._out, self._renderer, self._gpu = recipe, space, out, renderer, gpu
         self._maker: ShardMaker | None = None  # made on first use: Ray calls on another thread than this
+        self._error: str | None = None
 
     def __call__(self, batch: dict[str, np.ndarray]) -> dict[str, list[str]]:
-        shards = [Shard(*json.loads(text)) for text in batch["shard"]]
-        try:
-            answers = [{"name": shard.name, "receipt": self._publish(shard)} for shard in shards]
-        except InputError as error:  # sent as data: Ray would bury the message in its tracebacks
-            answers = [{"error": str(error)}]
-        return {"answer": [json.dumps(answer) for answer in answers]}
+        shards = (Shard(*json.loads(text)) for text in batch["shard"])
+        return {"answer": [json.dumps(self._answer(shard)) for shard in shards]}
+
+    def _answer(self, shard: Shard) -> Json:
+        """An error is sent as data, since Ray would bury its message, and ends the rest of the block at once."""
+        if self._error is None:
+            try:
+                return {"name": shard.name, "receipt": self._publish(shard)}
+            except InputError as error:
+                self._error = str(error)
+        return {"error": self._error}
 
     def _publish(self, shard: Shard) -> Json:
         if receipt := receipts.read_one(self._out, shard):

@@ -6,7 +6,7 @@ from raybody.bodies.augment import refine
 from raybody.bodies.space import read_training_people
 from raybody.bodies.split import HELD_OUT
 from raybody.dataset import receipts
-from raybody.dataset.layout import LAYOUT_FILE, Layout
+from raybody.dataset.layout import LAYOUT_FILE, SHARD_NAME, Layout
 from raybody.dataset.pool import make_shards
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_json
@@ -49,6 +49,9 @@ def generate_dataset(recipe: Recipe, space: Artifact, out: Location, cluster: Cl
                 done[name] = receipt
                 bar.advance(receipt["rows"])
 
+    for name in (out / "train").children():  # of a growth that was taken back
+        if SHARD_NAME.fullmatch(name) and f"train/{name}" not in done:
+            (out / "train" / name).delete()
     draft.files |= done
     return draft.finish(
         {

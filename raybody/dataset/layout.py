@@ -1,11 +1,13 @@
 """Which rows lie in which file."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from raybody.bodies.split import PARTS
 
+SHARD_NAME = re.compile(r"part-\d{7}\.parquet")
 LAYOUT_FILE = "layout"  # among an unfinished dataset's working files
 
 

@@ -65,7 +65,8 @@ def height_only_errors(dataset: Dataset, part: str) -> Errors:
     training, people = read_training_people(dataset.artifact), HeldOut.read(dataset.artifact, part)
     known = np.column_stack([training.coefficients, dataset.template.label(training)[0]])
     line = np.linalg.lstsq(np.vander(training.heights, 2), known)[0]
-    coefficients, lengths = np.hsplit(np.vander(people.heights, 2) @ line, [dataset.template.shape.components])
+    heights = people.heights.repeat(dataset.recipe.dataset.held_out_views)
+    coefficients, lengths = np.hsplit(np.vander(heights, 2) @ line, [dataset.template.shape.components])
     return _compare(coefficients, lengths, dataset.template, dataset, people)
 
 

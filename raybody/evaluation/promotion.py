@@ -1,13 +1,18 @@
 """Whether a candidate may replace the current model."""
 
+from __future__ import annotations
+
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from raybody.evaluation.errors import Errors
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
+
+if TYPE_CHECKING:  # it brings in torch
+    from raybody.evaluation.errors import Errors
 
 
 @dataclass(frozen=True)
@@ -24,7 +29,7 @@ def judge(
     fair = ~np.isin(candidate.subjects, list(seen_by_current))
     if not fair.any():
         raise InputError(
-            "The current model was trained on every validation person. Restore bodies.validation and bodies.test."
+            "The current model was trained on every validation person. Add scans, or raise bodies.validation."
         )
     shared = [name for name in candidate.measurements if current is None or name in current.measurements]
 

@@ -1,12 +1,14 @@
 """Retraining on a schedule: make a candidate from what has changed, and promote it only if it is no worse."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from datetime import UTC, datetime
 
+import raybody
 from raybody.bodies import scans
 from raybody.bodies.space import IDS_FILE, build_space, read_ids, source_fingerprint
 from raybody.dataset.generate import generate_dataset
+from raybody.evaluation.promotion import Verdict, judge
 from raybody.models.registry import Registry, Version, open_model
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe, RetrainSettings
@@ -14,7 +16,8 @@ from raybody.runtime.artifact import PLAN, Artifact, Json, digest, encode_json
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.lease import Lease
-from raybody.runtime.storage import Location, PathLike
+from raybody.runtime.storage import Location, PathLike, absolute
+from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
 
 SOURCE_FILE = "source.json"  # the meshes as the last run found them
@@ -76,22 +79,26 @@ class _Retraining:
         base = self._base.fingerprint if self._base else None
         request = _key(meshes, base, [recipe.read_by(kind) for kind in ("space", "dataset", "model", "version")])
         if registry.versions and registry.versions[-1].request == request:
-            self._record_source(_last_source(registry) | {"listing": listing, "meshes": meshes})
+            self._note_source(listing, meshes, registry.people(registry.versions[-1].number))
             return {"status": "unchanged", "current": registry.current}
 
         if self._cluster.address != "local":
             self._cluster.connect().require_shared(registry.location)
         space = build_space(recipe, self._folder("space", recipe, meshes))
         people = read_ids(space)
-        everyone = {person for part in people.values() for person in part}
-        self._record_source({"listing": listing, "meshes": meshes, "people": sorted(everyone)})
-        self._erase_bodies_of_all_but(everyone)
+        everyone = self._note_source(listing, meshes, people)
+        require_trainable(recipe, recipe.dataset.samples, recipe.capture.points, self._base, self._cluster)
         dataset = self._dataset(recipe, space)
         model = train_model(recipe, dataset, self._folder("model", recipe, dataset.fingerprint, base), self._cluster)
 
         number = len(registry.versions) + 1
+        verdict = self._judge(space, dataset, model, everyone)
+        self._lease.confirm()
         registry.record_people(number, people)
-        version = self._judge(number, request, space, dataset, model, everyone)
+        raybody.evaluate(model.location, dataset.location, report=registry.folder(number) / "report")
+        folder = str(model.location).removeprefix(f"{registry.location}/")
+        created = datetime.now(UTC).isoformat(timespec="seconds")
+        version = Version(number, created, verdict.promoted, verdict.reason, folder, request, verdict.figures)
         registry.versions.append(version)
         registry.current = number if version.promoted else registry.current
         self._lease.confirm()
@@ -99,40 +106,34 @@ class _Retraining:
         status = "promoted" if version.promoted else "rejected"
         return {"status": status, "current": registry.current, "version": _describe(registry, version)}
 
-    def _judge(
-        self, number: int, request: str, space: Artifact, data: Artifact, model: Artifact, everyone: set[str]
-    ) -> Version:
+    def _judge(self, space: Artifact, data: Artifact, model: Artifact, everyone: set[str]) -> Verdict:
         # Imported here: a run with nothing to do needs no torch.
         from raybody.dataset.reading import Dataset
         from raybody.evaluation.errors import height_only_errors, model_errors
-        from raybody.evaluation.evaluate import evaluate
-        from raybody.evaluation.promotion import judge
         from raybody.models.saved import load_model
 
         registry, settings, dataset = self._registry, self._recipe.retrain, Dataset(data)
-        current_errors, seen, gone = None, [], set()
-        if registry.current is not None:
-            current = load_model(registry.location)
-            theirs = dataset
-            if current.points != self._recipe.capture.points:  # the same pictures, sampled as it needs them
-                theirs = Dataset(
-                    self._dataset(
-                        load_recipe(self._recipe, {"capture.points": current.points, "dataset.samples": 1}), space
-                    )
-                )
-            current_errors = model_errors(current, theirs, "validation")
-            seen, gone = (registry.people(registry.current)["train"], registry.made_from(registry.current) - everyone)
-
-        errors = model_errors(load_model(model.location), dataset, "validation")
-        tolerance = max(settings.tolerance, settings.tolerance_after_removal) if gone else settings.tolerance
-        verdict = judge(errors, height_only_errors(dataset, "validation"), current_errors, seen, tolerance)
-        reason = verdict.reason + (
-            f", since the current model was made from {len(gone)} removed people" if gone else ""
+        errors, guess = (
+            model_errors(load_model(model.location), dataset, "validation"),
+            height_only_errors(dataset, "validation"),
         )
-        evaluate(model.location, data.location, report=registry.folder(number) / "report")
-        folder = str(model.location).removeprefix(f"{registry.location}/")
-        created = datetime.now(UTC).isoformat(timespec="seconds")
-        return Version(number, created, verdict.promoted, reason, folder, request, verdict.figures)
+        if registry.current is None:
+            return judge(errors, guess, None, [], settings.tolerance)
+
+        current = load_model(registry.location)
+        capture = current.artifact.summary["capture"]
+        if capture != data.plan.recipe["capture"]:  # the same people, pictured as it was trained to see them
+            dataset = Dataset(
+                self._dataset(load_recipe(self._recipe, {"capture": capture, "dataset.samples": 1}), space)
+            )
+        current_errors, seen = model_errors(current, dataset, "validation"), registry.people(registry.current)["train"]
+        gone = registry.made_from(registry.current) - everyone
+        if not gone:
+            return judge(errors, guess, current_errors, seen, settings.tolerance)
+        if set(errors.subjects) <= set(seen):  # no one is left to compare on, and the current model has to go
+            return judge(errors, guess, None, [], settings.tolerance)
+        verdict = judge(errors, guess, current_errors, seen, max(settings.tolerance, settings.tolerance_after_removal))
+        return replace(verdict, reason=f"{verdict.reason}, since that was made from {len(gone)} removed people")
 
     def _dataset(self, recipe: Recipe, space: Artifact) -> Artifact:
         return generate_dataset(recipe, space, self._folder("dataset", recipe, space.fingerprint), self._cluster)
@@ -146,10 +147,19 @@ class _Retraining:
         listing = scans.listing(Location.at(source)) if source else ""
         return last["meshes"] if listing and last.get("listing") == listing else source_fingerprint(source), listing
 
-    def _record_source(self, found: Json) -> None:
-        source = self._recipe.bodies.source
-        found |= {"source": source and str(Location.at(source))}
+    def _note_source(self, listing: str, meshes: str, people: dict[str, list[str]]) -> set[str]:
+        """Records who is in the source, erases those who are not, and returns the former."""
+        source, everyone = self._recipe.bodies.source, {person for part in people.values() for person in part}
+        found = {
+            "source": source and absolute(source),
+            "listing": listing,
+            "meshes": meshes,
+            "people": sorted(everyone),
+        }
+        self._lease.confirm()
         (self._registry.location / SOURCE_FILE).publish(encode_json(found))
+        self._erase_bodies_of_all_but(everyone)
+        return everyone
 
     def _erase_bodies_of_all_but(self, everyone: set[str]) -> None:
         """Earlier spaces and datasets hold people's bodies. Those with anyone who was removed go."""

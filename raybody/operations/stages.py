@@ -10,10 +10,11 @@ from raybody.models.registry import open_model
 from raybody.operations import STAGES
 from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
-from raybody.runtime.artifact import Artifact, Json
+from raybody.runtime.artifact import MANIFEST, Artifact, Json
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
+from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
 
 
@@ -80,13 +81,14 @@ def run(
         raise InputError(f"There is no stage {stage}. Choose one of: {', '.join(STAGES)}.")
     settings, folder = load_recipe(recipe, overrides), Location.at(out)
     wanted, result = [stage] if stage else STAGES, {}
-    if settings.model.base and "train" in wanted:
-        open_model(settings.model.base)  # not after hours of generating
     with Cluster(address) as cluster:
         if cluster.address != "local":
             cluster.connect().require_shared(folder)
         if "space" in wanted:
             result["space"] = build_space(settings, folder / "space").describe()
+        if stage is None and not (folder / "model" / MANIFEST).details():  # not after hours of generating
+            base = open_model(settings.model.base) if settings.model.base else None
+            require_trainable(settings, settings.dataset.samples, settings.capture.points, base, cluster)
         if "generate" in wanted:
             shapes = Artifact.open(folder / "space", "space")
             result["dataset"] = generate_dataset(settings, shapes, folder / "dataset", cluster).describe()

@@ -18,6 +18,7 @@ FORMAT = 1
 PLAN = "plan.json"
 MANIFEST = "manifest.json"
 WORK = ".work"  # what an unfinished stage needs in order to resume
+FINISHED_PLAN = "finished-plan"  # in WORK, while a finished artifact is grown or repaired
 STATUS_FILE = "status.json"  # in WORK: how far training has come
 
 T = TypeVar("T")
@@ -175,17 +176,19 @@ class Draft:
     def work(self) -> Location:
         return self.location / WORK
 
-    def finished(self) -> Artifact | None:
-        """The artifact, if an earlier run left nothing to do."""
+    def finished(self, dispensable: Collection[str] = ()) -> Artifact | None:
+        """The artifact, if an earlier run left nothing to do. Losing a `dispensable` file is no reason to redo it."""
         previous = self.previous
         if previous is None or previous.plan.recipe != self.plan.recipe:
             return None
-        return previous if with_right_size(self.location, previous.files) == previous.files else None
+        lost = previous.files.keys() - with_right_size(self.location, previous.files).keys()
+        return previous if lost <= set(dispensable) else None
 
     def begin(self) -> None:
         if self._stored is None and not (self.location / PLAN).create(encode_json(asdict(self.plan))):
             self._stored = self._check_folder()  # another run began here a moment ago
         if self.previous:
+            (self.work / FINISHED_PLAN).publish(encode_json(asdict(self.previous.plan)))
             (self.location / MANIFEST).delete()
         if self._stored:
             self.plan = replace(self.plan, resolved=self._stored.resolved)
@@ -221,9 +224,11 @@ class Draft:
             yield f"another command: it holds a {stored.kind}"
             return
         before, now = flatten(stored.recipe), flatten(self.plan.recipe)
+        # Growth that is unfinished may be taken back.
+        last_finished = read_versioned(self.work / FINISHED_PLAN, lambda plan: flatten(plan["recipe"])) or before
         for key, value in now.items():
-            old = before.get(key)
-            grew = key in self._may_grow and old and value and value > old
+            old, least = before.get(key), last_finished.get(key)
+            grew = key in self._may_grow and least and value and value >= least
             if value != old and not grew:
                 yield f"{key}={json.dumps(old)}, not {json.dumps(value)}"
         for role in sorted(stored.inputs | self.plan.inputs):

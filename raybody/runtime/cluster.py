@@ -4,6 +4,7 @@ import contextlib
 import logging
 import os
 import secrets
+import socket
 import tempfile
 import uuid
 from collections.abc import Iterator, Mapping
@@ -14,6 +15,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import TEMPORARY_SUFFIX, Location
 
 Resources = Mapping[str, float]
+JOIN_SECONDS = 10
 PRIVATE_MARK = "RAYBODY_PRIVATE_RAY"  # set in every process of a private Ray
 
 
@@ -146,8 +148,11 @@ def _joined_ray(address: str) -> Iterator[None]:
     if "://" in address:
         raise InputError(f"{address} is not a head node's HOST:PORT. For a dashboard URL, use `raybody submit`.")
     try:
+        # Ray would go on trying a dead address for many minutes.
+        host, _, port = (ray._private.services.canonicalize_bootstrap_address(address) or "").rpartition(":")
+        socket.create_connection((host.strip("[]"), int(port)), JOIN_SECONDS).close()
         ray.init(address, logging_level=logging.WARNING, log_to_driver=False)
-    except (ConnectionError, ray.exceptions.AuthenticationError) as error:
+    except (OSError, ValueError, RuntimeError, ray.exceptions.AuthenticationError) as error:
         raise InputError(f"Cannot join the Ray cluster at {address}: {error}") from None
     try:
         yield

@@ -5,6 +5,7 @@ import os
 import re
 import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -105,7 +106,23 @@ class Location:
 
     def delete(self) -> None:
         """Removes this file, or this folder with all that it holds."""
-        self._attempt("delete", lambda: self.filesystem.rm(self.path, recursive=True), if_absent=None)
+        details = self.details()
+        names = (
+            [f"{self.path}/{name}" for name in self.sizes()]
+            if details and details["type"] == "directory"
+            else [self.path]
+        )
+        # File by file: fsspec reads a path to `rm` as a glob, and s3fs hides the refusals of a bulk delete.
+        with ThreadPoolExecutor(16) as pool:
+            list(
+                pool.map(
+                    lambda path: self._attempt("delete", lambda: self.filesystem.rm_file(path), if_absent=None), names
+                )
+            )
+        if self.is_local:
+            for folder, _, _ in os.walk(self.path, topdown=False):
+                with contextlib.suppress(OSError):  # a twin run has written there again
+                    Path(folder).rmdir()
 
     def _attempt(self, verb: str, action: Callable[[], T], if_absent: Any = ...) -> T:
         patiently = tenacity.Retrying(

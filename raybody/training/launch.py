@@ -14,58 +14,75 @@ from typing import Any
 
 import ray.train.torch
 import torch
-from ray.train import FailureConfig, RunConfig, ScalingConfig, TrainingFailedError
+from ray.experimental import internal_kv
+from ray.train import RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch.config import TorchConfig, _setup_torch_process_group, _TorchBackend
+from ray.train.v2._internal.execution.failure_handling.default import RETRYABLE_CONTROLLER_ERRORS
+from ray.train.v2.api.config import FailureConfig
 
-from raybody.recipe.settings import TrainSettings
 from raybody.runtime.artifact import STATUS_FILE, WORK, encode_json
 from raybody.runtime.cluster import PRIVATE_MARK, Cluster, environment
 from raybody.runtime.errors import InputError, RaybodyError
-from raybody.runtime.progress import progress
+from raybody.runtime.progress import Bar, note, progress
 from raybody.runtime.storage import Location
 from raybody.training.loop import Diverged, Job, Worker
+from raybody.training.needs import size_workers
 
 MAX_RESTARTS = 10
-MAX_CPUS = 8  # for a worker: more help neither its steps nor its reading
+RAY_TRAIN_VARIABLES = {
+    "RAY_CHDIR_TO_TRIAL_DIR": "0",  # the scratch folder is on the driver's node alone
+    "RAY_TRAIN_HEALTH_CHECK_INTERVAL_S": "0.5",
+    "RAY_TRAIN_ENABLE_PREEMPTION_WATCHER": "0",  # a process to start, which timed checkpoints make needless
+}
 
 
-def size_workers(settings: TrainSettings, cluster: Cluster) -> dict[str, float]:
-    """Each worker's resources. Refuses what the cluster can never give."""
-    gpus = int(cluster.room_for({"GPU": 1}, after_scaling=True) > 0) if settings.gpus is None else settings.gpus
-    cluster.require(settings.workers, {"CPU": 1, "GPU": gpus}, "train.workers or train.gpus")
-    choices = [{"CPU": float(cpus), "GPU": float(gpus)} for cpus in range(MAX_CPUS, 0, -1)]
-    return next(worker for worker in choices if cluster.room_for(worker, after_scaling=True) >= settings.workers)
+def launch(job: Job, cluster: Cluster, steps: int) -> None:
+    """Trains on from the last checkpoint. Ray restarts the workers when one dies.
 
-
-def launch(job: Job, worker: dict[str, float], steps: int) -> None:
-    """Returns once the last checkpoint is written. Ray restarts the workers when one dies."""
-    verdict = job.out / WORK / f"stopped-{uuid.uuid4().hex}.json"
+    If it cannot place them within a minute this returns early, and the next call sizes them for the nodes then left.
+    """
+    worker, verdict = size_workers(job.recipe.train, cluster), f"raybody-verdict-{uuid.uuid4().hex}"
+    scaling = ScalingConfig(
+        num_workers=job.recipe.train.workers, use_gpu=worker["GPU"] > 0, resources_per_worker=worker
+    )
     logging.getLogger("ray.train").setLevel(logging.CRITICAL)
     # Ray's own records of a run cannot be resumed after a kill, so they go to a scratch folder.
-    with tempfile.TemporaryDirectory(prefix="raybody-") as scratch, _following(job.out, steps), _own_interrupts():
+    with (
+        tempfile.TemporaryDirectory(prefix="raybody-") as scratch,
+        _following(job.out, steps) as bar,
+        _own_interrupts(),
+    ):
+        failures = FailureConfig(max_failures=MAX_RESTARTS, controller_failure_limit=0)
         trainer = ray.train.torch.TorchTrainer(
             lambda: _work(job, verdict, int(worker["CPU"])),
-            scaling_config=ScalingConfig(
-                num_workers=job.recipe.train.workers, use_gpu=worker["GPU"] > 0, resources_per_worker=worker
-            ),
+            scaling_config=scaling,
             torch_config=_PrivateConfig() if PRIVATE_MARK in os.environ else None,
-            run_config=RunConfig(storage_path=scratch, failure_config=FailureConfig(max_failures=MAX_RESTARTS)),
+            run_config=RunConfig(storage_path=scratch, failure_config=failures),
         )
         try:
-            with environment(RAY_CHDIR_TO_TRIAL_DIR="0", RAY_TRAIN_HEALTH_CHECK_INTERVAL_S="0.5"):
+            with environment(**RAY_TRAIN_VARIABLES):
                 trainer.fit()
         except TrainingFailedError as error:
-            raise RaybodyError(f"The workers keep failing. The last checkpoint is kept. Ray says: {error}") from None
-    if data := verdict.read_if_present():
-        stopped = json.loads(data)
-        raise (InputError if stopped["is_input"] else RaybodyError)(stopped["message"])
+            cause = getattr(error, "controller_failure", None)
+            if not isinstance(cause, RETRYABLE_CONTROLLER_ERRORS):
+                raise RaybodyError(
+                    f"The workers keep failing. The last checkpoint is kept. Ray says: {error}"
+                ) from None
+            note(f"Waiting for workers: {str(cause).splitlines()[0]}")
+            return
+        if data := internal_kv._internal_kv_get(verdict):
+            stopped = json.loads(data)
+            raise (InputError if stopped["is_input"] else RaybodyError)(stopped["message"])
+        bar.show(steps)
 
 
-def _work(job: Job, verdict: Location, threads: int) -> None:
-    """A fault that a restart would only repeat is written down, and the restarted workers leave at once."""
-    if verdict.details():
+def _work(job: Job, verdict: str, threads: int) -> None:
+    """A fault that a restart would only repeat is left with Ray, and the restarted workers leave at once."""
+    if internal_kv._internal_kv_exists(verdict):
         return
-    torch.set_num_threads(threads)
+    # Ray's count of CPUs may exceed the cores, and threads that share a core wait on each other.
+    cores = len(os.sched_getaffinity(0)) // ray.train.get_context().get_local_world_size()
+    torch.set_num_threads(max(min(threads, cores), 1))
     torch.backends.cudnn.benchmark = True
     device = ray.train.torch.get_device()
     try:
@@ -75,13 +92,15 @@ def _work(job: Job, verdict: Location, threads: int) -> None:
     except (RaybodyError, torch.OutOfMemoryError) as error:
         is_ours = isinstance(error, RaybodyError)
         message = str(error) if is_ours else "The GPU is out of memory. Lower train.memory_gb, or add workers."
-        verdict.publish(encode_json({"message": message, "is_input": isinstance(error, InputError)}))
+        internal_kv._internal_kv_put(
+            verdict, encode_json({"message": message, "is_input": isinstance(error, InputError)})
+        )
         if job.recipe.train.workers > 1 and not isinstance(error, Diverged):
             raise  # the others would wait for this one
 
 
 @contextlib.contextmanager
-def _following(model: Location, steps: int) -> Iterator[None]:
+def _following(model: Location, steps: int) -> Iterator[Bar]:
     stop = threading.Event()
 
     def follow() -> None:
@@ -93,10 +112,9 @@ def _following(model: Location, steps: int) -> Iterator[None]:
     with progress("Training", steps) as bar:
         threading.Thread(target=follow, daemon=True).start()
         try:
-            yield
+            yield bar
         finally:
             stop.set()
-        bar.show(steps)
 
 
 @contextlib.contextmanager

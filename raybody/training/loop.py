@@ -13,7 +13,7 @@ from raybody.models.body_model import build_network
 from raybody.models.network import Network
 from raybody.models.saved import load_model
 from raybody.recipe.settings import Recipe
-from raybody.runtime.artifact import STATUS_FILE, WORK, digest, encode_json
+from raybody.runtime.artifact import MANIFEST, STATUS_FILE, WORK, digest, encode_json
 from raybody.runtime.errors import RaybodyError
 from raybody.runtime.storage import Location
 from raybody.silhouette.contour import SCALE
@@ -44,8 +44,7 @@ class Worker:
         self._is_leader = distributed.get_rank() == 0
         self._state = state = Checkpoint.read(job.out / WORK)
         dataset = Dataset.open(job.dataset)
-        rows = dataset.layout.rows["train"]
-        self._order = order = Order(rows, min(self._settings.batch, rows), self._settings.epochs, job.recipe.seed)
+        self._order = order = Order.of(job.recipe, dataset.layout.rows["train"])
 
         self._network = network = self._make_network(dataset)
         self._objective = Objective(network, dataset.template.shape, self._settings)
@@ -159,7 +158,7 @@ class Worker:
         if len(set(hashes)) > 1:
             raise RaybodyError(f"The workers' weights differ at step {state.step}. Use GPUs of one kind.")
         state.record |= speed | {"worker_weight_hashes": hashes}
-        if self._is_leader:
+        if self._is_leader and not (self._job.out / MANIFEST).details():  # else a twin run has finished
             state.write(self._job.out / WORK)
             (self._job.out / EVENTS_FILE).publish(as_events(state.curve))
 

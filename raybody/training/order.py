@@ -7,9 +7,11 @@ so it reads only its own stretch of each window, and the same stretch in every e
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
+
+from raybody.recipe.settings import Recipe
 
 WINDOW_ROWS = 32768
 FEWEST_WINDOW_STEPS = 8
@@ -27,6 +29,10 @@ class Order:
     batch: int
     epochs: int
     seed: int
+
+    @classmethod
+    def of(cls, recipe: Recipe, rows: int) -> Self:
+        return cls(rows, min(recipe.train.batch, rows), recipe.train.epochs, recipe.seed)
 
     @property
     def steps_per_epoch(self) -> int:

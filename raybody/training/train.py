@@ -4,11 +4,14 @@ from raybody.bodies.tape import DEFINITIONS
 from raybody.bodies.template import TEMPLATE_FILE
 from raybody.dataset.reading import Dataset
 from raybody.models.registry import open_model
+from raybody.models.rough import RoughFit
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_arrays, encode_json
 from raybody.runtime.cluster import Cluster
-from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location
+from raybody.training.curves import CURVE_FILE, EVENTS_FILE, as_events
+from raybody.training.needs import require_trainable
+from raybody.training.order import Order
 
 ROUGH_FIT_ROWS = 4096
 
@@ -21,31 +24,28 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
         recipe = recipe.model_copy(update={"model": Recipe.model_validate(base.plan.recipe).model})
         inputs["base model"] = base.fingerprint
     draft = Draft(out, Plan("model", recipe.read_by("model"), inputs))
-    if finished := draft.finished():
+    if finished := draft.finished(dispensable=[CURVE_FILE, EVENTS_FILE]):
         return finished
-    steps = _count_steps(recipe, dataset, base)
+    rows = dataset.layout.rows["train"]
+    require_trainable(recipe, rows, dataset.recipe.capture.points, base, cluster)
+    cluster.require_visible(data.location)
+    cluster.require_shared(out)
+    sample = dataset.read("train", 0, ROUGH_FIT_ROWS)
 
     # Imported here: a finished model needs neither torch nor Ray.
     import safetensors.torch
 
-    from raybody.models.rough import RoughFit
     from raybody.models.saved import ROUGH_FILE, WEIGHTS_FILE
     from raybody.training.checkpoint import Checkpoint
-    from raybody.training.curves import CURVE_FILE, EVENTS_FILE, as_events
-    from raybody.training.launch import launch, size_workers
+    from raybody.training.launch import launch
     from raybody.training.loop import Job
 
-    worker = size_workers(recipe.train, cluster.connect())
-    for artifact in filter(None, (data, base)):
-        cluster.require_visible(artifact.location)
-    cluster.require_shared(out)
-    sample = dataset.read("train", 0, ROUGH_FIT_ROWS)
     draft.begin()
-    launch(Job(recipe, data.location, out, base.location if base else None), worker, steps)
-
-    state = Checkpoint.read(draft.work)
-    if state.step != steps:
-        return Artifact.open(out, "model")  # a twin run has finished, and cleared the checkpoint
+    steps = Order.of(recipe, rows).steps
+    while (state := Checkpoint.read(draft.work)).step < steps:
+        if twins := Artifact.read(out, draft.plan):  # the same command, run at the same time, has finished
+            return twins
+        launch(Job(recipe, data.location, out, base.location if base else None), cluster, steps)
     draft.add(WEIGHTS_FILE, safetensors.torch.save(state.best))
     draft.add(TEMPLATE_FILE, data.file(TEMPLATE_FILE))
     draft.add(ROUGH_FILE, encode_arrays(vars(RoughFit.fit(sample))))
@@ -61,23 +61,6 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
             },
             "knows_sex": bool(sample.facts[:, 2].any()),
             "capture": data.plan.recipe["capture"],
-            "training": {"rows": dataset.layout.rows["train"], "steps": steps, **state.record},
+            "training": {"rows": rows, "steps": steps, **state.record},
         }
     )
-
-
-def _count_steps(recipe: Recipe, dataset: Dataset, base: Artifact | None) -> int:
-    """Refuses, before any work, what could not be trained."""
-    rows, points = dataset.layout.rows["train"], dataset.recipe.capture.points
-    batch = min(recipe.train.batch, rows)
-    if batch < 2 * recipe.train.workers:
-        raise InputError(
-            f"A batch of {batch} rows is too small for train.workers={recipe.train.workers}: each needs two. "
-            "Raise train.batch and dataset.samples."
-        )
-    if base and base.summary["points"] != points:
-        raise InputError(
-            f"{base.location} takes {base.summary['points']} contour points and {dataset.artifact.location} has "
-            f"{points}. Generate the dataset with capture.points={base.summary['points']}."
-        )
-    return recipe.train.epochs * (rows // batch)

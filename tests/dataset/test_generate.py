@@ -105,3 +105,15 @@ def test_a_gpu_that_the_cluster_lacks_is_refused(space, cluster, tmp_path):
 def test_a_billion_rows_are_laid_out_without_gaps():
     shards = list(Layout({"train": 10**9}, 8192).shards("train"))
     assert sum(shard.rows for shard in shards) == shards[-1].first_row + shards[-1].rows == 10**9
+
+
+def test_a_growth_that_failed_can_be_taken_back(space, dataset, cluster, tmp_path):
+    copy = shutil.copytree(dataset, tmp_path / "copy")
+    with pytest.raises(raybody.InputError, match="do not fit"):
+        raybody.generate(
+            space, out=copy, overrides=SMALL | {"dataset.samples": 10**9, "dataset.gpus": 1}, address=cluster.address
+        )
+    shutil.copy(copy / "train/part-0000000.parquet", copy / "train/part-0000099.parquet")
+    raybody.generate(space, out=copy, overrides=SMALL)
+    assert shard_hashes(copy) == shard_hashes(dataset)
+    assert Artifact.open(copy).fingerprint == Artifact.open(dataset).fingerprint

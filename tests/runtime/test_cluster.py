@@ -8,7 +8,8 @@ import shutil
 import subprocess
 import sys
 
-from tests.support import SMALL, command, unavailable
+from tests.servers import free_port
+from tests.support import SMALL, command, run_command, unavailable
 
 INTRUDER = """
 import os, subprocess, sys
@@ -55,3 +56,10 @@ def test_a_whole_run_listens_on_loopback_and_contacts_no_other_host(meshes, tmp_
     assert len(listening) > 5 and len(contacted) > 5
     addresses = {ipaddress.ip_address(text.removeprefix("::ffff:")) for text in listening + contacted}
     assert {address for address in addresses if not address.is_loopback} == set()
+
+
+def test_a_dead_address_or_a_wrong_token_is_named(cluster, space, tmp_path, monkeypatch):
+    monkeypatch.setenv("RAY_AUTH_TOKEN", "another")
+    for address, cause in (f"127.0.0.1:{free_port()}", "refused"), (cluster.address, "token"):
+        done = run_command("generate", "--space", space, "--out", tmp_path, "--address", address)
+        assert (done.returncode, address in done.stderr, cause in done.stderr) == (2, True, True), done.stderr

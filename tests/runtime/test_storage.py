@@ -6,7 +6,7 @@ import pytest
 from raybody import InputError
 from raybody.runtime.storage import Location
 from tests.servers import free_port
-from tests.support import command, run_command, unavailable
+from tests.support import command, run_command, with_own_disk
 
 
 def test_files_come_and_go_also_under_odd_names(folder):
@@ -50,19 +50,8 @@ def test_unusable_storage_fails_with_the_cause_and_no_secret(s3, space, monkeypa
 
 
 def test_a_full_disk_is_named(space, tmp_path):
-    small_disk = [
-        "unshare",
-        "--mount",
-        "--map-root-user",
-        "sh",
-        "-c",
-        'mount -t tmpfs -o size=12m none "$0" && exec "$@"',
-        tmp_path,
-    ]
-    if subprocess.run([*small_disk, "true"], check=False).returncode:
-        unavailable("this machine allows no private mounts")
     words = command("generate", "--space", space, "--out", tmp_path / "dataset")
-    done = subprocess.run([*small_disk, *words], capture_output=True, text=True, check=False)
+    done = subprocess.run([*with_own_disk(tmp_path, "12m"), *words], capture_output=True, text=True, check=False)
     assert done.returncode == 2
     assert ".parquet: No space left on device" in done.stderr
 

@@ -10,7 +10,7 @@ from raybody.runtime.storage import Location
 from raybody.training.checkpoint import Checkpoint
 from tests.support import SMALL, command, descendants, started, succeeds, wait_for
 
-LONGER = SMALL | {"train.epochs": 3, "train.batch": 16, "train.checkpoint_seconds": 0.1}
+LONGER = SMALL | {"train.epochs": 6, "train.batch": 16, "train.checkpoint_seconds": 0.4}
 WORKER = "ray::RayTrainWorker"
 
 

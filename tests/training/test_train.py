@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -116,9 +117,13 @@ def other_scans(cluster, tmp_path_factory):
     np.savez(folder / "a.npz", vertices=vertices, faces=np.concatenate([*split, faces[50:]]), ids=np.arange(40))
     raybody.space(folder / "a.npz", out=folder / "space", overrides={"space.components": 12})
     for points in (162, 648):
-        settings = {"capture.points": points, "dataset.samples": 512}
+        settings = {"capture.points": points, "dataset.samples": 512, "dataset.renderer": "kernel"}
         raybody.generate(
-            folder / "space", out=folder / str(points), recipe="transfer", overrides=settings, address=cluster.address
+            folder / "space",
+            out=folder / str(points),
+            recipe="paper-transfer",
+            overrides=settings,
+            address=cluster.address,
         )
     return folder
 
@@ -133,7 +138,11 @@ def test_finetuning_freezes_the_blocks_unless_told_not_to(
         else (fusion_run[0] / "model", other_scans / "162", "trunk")
     )
     result = raybody.finetune(
-        base, data, out=tmp_path, overrides={"train.epochs": 4, "train.unfreeze": unfreeze}, address=cluster.address
+        base,
+        data,
+        out=tmp_path,
+        overrides={"train.epochs": 3, "train.batch": 32, "train.unfreeze": unfreeze},
+        address=cluster.address,
     )
     before, after = weights(base), weights(tmp_path)
     assert (result["name"], result["components"]) == (name, 12)
@@ -147,3 +156,17 @@ def test_another_topology_has_no_vertex_errors_and_other_points_are_refused(mode
     assert errors["vertex_mean_cm"] is None and errors["measurements"]["hip"]["mae_cm"] < 2
     with pytest.raises(raybody.InputError, match=r"capture\.points=648"):
         raybody.finetune(model, other_scans / "162", out=tmp_path / "model")
+
+
+def test_a_model_without_its_curves_is_still_finished(dataset, model, tmp_path):
+    copy = shutil.copytree(model, tmp_path / "copy", ignore=shutil.ignore_patterns("tensorboard", "curves.json"))
+    assert raybody.train(dataset, out=copy, overrides=SMALL, address="127.0.0.1:9")["training"]["best_epoch"] == 4
+
+
+def test_a_run_that_could_not_train_generates_nothing(meshes, space, cluster, tmp_path):
+    shutil.copytree(space, tmp_path / "space")
+    with pytest.raises(raybody.InputError, match=r"train\.workers"):
+        raybody.run(
+            out=tmp_path, overrides=SMALL | {"bodies.source": meshes, "train.workers": 9}, address=cluster.address
+        )
+    assert not (tmp_path / "dataset").exists()

@@ -1,11 +1,10 @@
-# The transfer of Liu et al., for a few dozen scans: a denser refinement, then `raybody finetune`.
+# For a few dozen scans, and the default of `raybody finetune`.
 augment:
-  method: refinement
-  gap: 1.2
-  between: 3
+  neighbours: 40 # among so few people, everyone
+  spread: 1.0
 dataset:
-  samples: null
+  samples: 20000
 train:
-  epochs: 200
-  batch: 64
+  epochs: 5
+  batch: 128
   learning_rate: 1.0e-3
