@@ -9,10 +9,11 @@ import socket
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
+import fsspec
 import psutil
-import s3fs
 
 from tests.support import descendants, unavailable, wait_for, with_own_disk
 
@@ -60,7 +61,13 @@ class Seaweed(contextlib.AbstractContextManager):
         self._port = int(self.variables["AWS_ENDPOINT_URL"].rpartition(":")[2])
         self._command = [
             *(weed, "server", f"-dir={folder}", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1"),
-            *("-master.telemetry=false", "-master.volumeSizeLimitMB=256", "-volume.max=0", f"-s3.port={self._port}"),
+            *(
+                "-s3.port.iceberg=0",
+                "-master.telemetry=false",
+                "-master.volumeSizeLimitMB=256",
+                "-volume.max=0",
+                f"-s3.port={self._port}",
+            ),
             *(f"-{part}.port={free_port()}" for part in ("master", "volume", "filer")),
         ]
         self._process = None
@@ -81,7 +88,10 @@ class Seaweed(contextlib.AbstractContextManager):
         shutil.rmtree(self._folder)
         self._folder.mkdir()
         self.start()
-        s3fs.S3FileSystem(skip_instance_cache=True).mkdir("bodies")
+        store = fsspec.filesystem("s3", skip_instance_cache=True)
+        store.mkdir("bodies")
+        store.pipe_file("bodies/first", bytes(100_000))
+        time.sleep(1)  # a write stalls for 15 s if it comes while the first one is adding volumes
 
     def __exit__(self, *_):
         self.stop()

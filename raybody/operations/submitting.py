@@ -1,18 +1,17 @@
 """Sending a recipe to a cluster as a Ray job."""
 
 import contextlib
+import json
 import logging
 import shlex
-import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 import raybody
 from raybody.operations import STAGES
+from raybody.recipe import DEFAULT_RECIPE
 from raybody.recipe.loading import PATH_KEYS, Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Json, flatten
@@ -46,24 +45,25 @@ def submit(
     if not address.startswith(("http://", "https://")) or "@" in address:
         raise InputError("--address must be the dashboard's URL, such as http://127.0.0.1:8265, without credentials.")
     settings = load_recipe(recipe, overrides)
-    keys = flatten(settings.model_dump())
-    settings = load_recipe(settings, {key: absolute(keys[key]) for key in PATH_KEYS if keys[key]})
-    words = ["retrain", "recipe.yaml", "--registry"] if stage == "retrain" else ["run", "recipe.yaml", "--out"]
-    words += [absolute(out), *(["--stage", stage] if stage not in (None, "retrain") else [])]
-    entrypoint = shlex.join(["python", "-m", "raybody", *words])
+    words = ["retrain", DEFAULT_RECIPE, "--registry"] if stage == "retrain" else ["run", DEFAULT_RECIPE, "--out"]
+    words += [absolute(out), *(["--stage", stage] if stage in STAGES else []), *_as_options(settings)]
+    entrypoint = shlex.join(["python", "-P", "-m", "raybody", *words])  # -P: the shipped code, wherever it runs
     if dry_run:
         return {"entrypoint": entrypoint, **_plan(settings)}
 
-    with _explained(address), tempfile.TemporaryDirectory() as folder:
+    with _explained(address):
         client = _client(address)
-        Path(folder, "recipe.yaml").write_text(yaml.safe_dump(settings.model_dump(mode="json")))
-        shipped = {
-            "working_dir": folder,
-            "py_modules": [str(Path(raybody.__file__).parent)],
-            "excludes": ["__pycache__"],
-        }
+        shipped = {"py_modules": [str(Path(raybody.__file__).parent)], "excludes": ["__pycache__"]}
         job = client.submit_job(entrypoint=entrypoint, runtime_env=shipped)
     return {"job": job, **(_follow(client, job) if wait else {"status": "PENDING", "exit_code": 0})}
+
+
+def _as_options(recipe: Recipe) -> Iterator[str]:
+    """Where the recipe differs from the default one. So the entry point alone says what a job does."""
+    defaults = flatten(load_recipe().model_dump())
+    for key, value in flatten(recipe.model_dump()).items():
+        if value != defaults[key]:
+            yield f"--set={key}={absolute(value) if key in PATH_KEYS else json.dumps(value)}"
 
 
 def _plan(recipe: Recipe) -> Json:

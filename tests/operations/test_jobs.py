@@ -1,5 +1,6 @@
 """The recipes in jobs/, scaled down to a CPU."""
 
+import shlex
 from pathlib import Path
 
 import pytest
@@ -34,6 +35,8 @@ def test_a_dry_run_gives_the_plan_and_contacts_nothing(dataset):
     real = raybody.inspect(dataset)
     assert (plan["rows"], plan["shards"], plan["resources"]["train"]["workers"]) == (50_000_000, 6104, 8)
     assert plan["bytes"] / plan["rows"] == pytest.approx(real["bytes"] / sum(real["rows"].values()), rel=0.1)
-    assert plan["entrypoint"].endswith("--out 's3://my-bucket/a b;c'")
+    words = shlex.split(plan["entrypoint"])
+    assert words[4:8] == ["run", "studio", "--out", "s3://my-bucket/a b;c"]
+    assert raybody.load_recipe("studio", [word[6:] for word in words[8:]]) == raybody.load_recipe(JOBS / "train.yaml")
     with pytest.raises(raybody.InputError, match="Nothing answers"):
         raybody.submit("quickstart", address=nowhere, out="s3://my-bucket/x")

@@ -74,7 +74,7 @@ def test_the_same_inputs_change_nothing_even_if_saved_again(firm):
 
 
 def test_a_model_with_other_points_is_compared_and_the_space_reused(firm):
-    firm.settings |= {"capture.points": 486, "dataset.samples": 4000}
+    firm.settings |= {"capture.points": 486, "dataset.samples": 6000, "train.epochs": 8, "train.batch": 32}
     result = firm.retrain()
     figures = result["version"]["validation"]
     assert (result["status"], firm.count("spaces")) == ("promoted", 1)
@@ -96,7 +96,7 @@ def test_a_removed_person_leaves_the_next_model_and_bars_the_earlier_ones(firm):
     with pytest.raises(raybody.InputError, match=f"removed: {LEAVER}"):
         raybody.rollback(firm.registry, 1)  # at once, before any retraining
 
-    result = firm.retrain({"dataset.samples": 2000, "retrain.tolerance": 0})
+    result = firm.retrain({"dataset.samples": 2000, "train.epochs": 1, "retrain.tolerance": 0})
     figures = result["version"]["validation"]
     assert result["status"] == "promoted" and figures["candidate_cm"] > figures["current_cm"]
     assert (firm.count("spaces"), firm.count("datasets")) == (1, 1)

@@ -1,7 +1,12 @@
+import re
+from pathlib import Path
+
 import pytest
+import yaml
 
 from raybody import InputError, load_recipe
 from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import flatten
 
 
 def test_studio_is_the_defaults_and_paper_is_the_paper():
@@ -56,3 +61,8 @@ def test_a_bad_recipe_is_refused_by_name(tmp_path, text, message):
 def test_how_to_run_is_no_part_of_what_is_made():
     changed = load_recipe("studio", {"dataset.workers": 9, "dataset.gpus": 1, "train.workers": 8, "train.memory_gb": 1})
     assert all(changed.read_by(kind) == Recipe().read_by(kind) for kind in ("space", "dataset", "model"))
+
+
+def test_the_docs_give_every_key_with_its_default():
+    table = re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", (Path(__file__).parents[2] / "docs/recipes.md").read_text(), re.M)
+    assert {key: yaml.safe_load(value) for key, value in table} == flatten(Recipe().model_dump())
