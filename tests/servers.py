@@ -23,7 +23,8 @@ _ports_given = set()
 
 def free_port():
     """Below the range that the system and Ray's workers draw from. SeaweedFS also takes the port 10,000 above."""
-    for port in range(20000 + os.getpid() % 1000, 22700):
+    first = 20000 + 200 * int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+    for port in range(first, first + 200):
         if port not in _ports_given and not listens(port) and not listens(port + 10000):
             _ports_given.add(port)
             return port

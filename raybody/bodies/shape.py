@@ -54,6 +54,10 @@ class Shape:
         """Unit-height bodies to their coefficients."""
         return (bodies - self.mean).reshape(len(bodies), -1) @ self.basis[1:].reshape(self.components, -1).T
 
+    def oddness(self, coefficients: np.ndarray) -> np.ndarray:
+        """Each body's RMS coefficient, in standard deviations: about 1 for a training person."""
+        return np.sqrt(np.square(coefficients / self.deviations).mean(axis=1))
+
     def vertices(self, coefficients: np.ndarray, heights: np.ndarray) -> np.ndarray:
         """(bodies, vertices, 3), in metres."""
         return blend(blend_weights(coefficients, heights), self.basis)

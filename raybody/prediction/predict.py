@@ -15,7 +15,6 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MESH_FORMATS = ("glb", "obj", "ply", "stl", "off")
-IMPLAUSIBLE = 2.2  # the coefficients' RMS in standard deviations; people stay under about 1.7
 ROUGH_ANSWER = (
     "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
     "This is a rough estimate from their widths, and may be wrong by 10 cm or more."
@@ -64,7 +63,7 @@ def predict(
 
     shape = model.template.shape
     coefficients, lengths = model.body_model.infer(contours[None], facts[None])
-    if not np.sqrt(np.square(coefficients / shape.deviations).mean()) < IMPLAUSIBLE:
+    if not shape.oddness(coefficients)[0] < model.artifact.summary["oddness_limit"]:
         coefficients, lengths = np.hsplit(model.rough(contours)[None], [shape.components])
         lengths *= facts[0]
         warnings.append(ROUGH_ANSWER)

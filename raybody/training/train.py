@@ -59,8 +59,15 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
             "measurements": {
                 name: {"unit": "cm", "definition": DEFINITIONS[name]} for name in dataset.template.measurements
             },
+            "oddness_limit": _oddness_limit(dataset),
             "knows_sex": bool(sample.facts[:, 2].any()),
             "capture": data.plan.recipe["capture"],
             "training": {"rows": rows, "steps": steps, **state.record},
         }
     )
+
+
+def _oddness_limit(dataset: Dataset) -> float:
+    """Past this, a predicted body is no person's. Strangers look odder to a space of few people, so they set it."""
+    strangers = dataset.read("validation", 0, ROUGH_FIT_ROWS).coefficients
+    return max(3.0, round(2 * float(dataset.template.shape.oddness(strangers).max()), 1))

@@ -44,13 +44,15 @@ def test_a_killed_actor_is_replaced(space, cluster, undisturbed, tmp_path):
     assert {name: (tmp_path / name).stat().st_mtime_ns for name in finished} == finished
 
 
-def test_a_killed_driver_leaves_no_process_and_is_resumed(space, cluster, undisturbed, tmp_path):
+def test_a_killed_driver_takes_its_workers_along_and_is_resumed(space, cluster, undisturbed, tmp_path):
     driver = generating(space, tmp_path)  # on a private Ray
     wait_for(lambda: has_begun(tmp_path))
-    family = descendants(driver.pid)
+    family, agents = descendants(driver.pid), descendants(driver.pid, "Agent")
     driver.kill()
     driver.communicate()
-    wait_for(lambda: not any(is_alive(process) for process in family))
+    wait_for(lambda: not any(is_alive(process) for process in family if process not in agents))
+    for agent in filter(is_alive, agents):  # they do no work, but try for a minute to report the death
+        agent.kill()
 
     finished, progress = times_of_finished(tmp_path), raybody.inspect(tmp_path)["progress"]
     assert 0 < progress["rows"] == 512 * len(finished) < progress["of_rows"]

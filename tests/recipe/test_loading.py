@@ -64,5 +64,7 @@ def test_how_to_run_is_no_part_of_what_is_made():
 
 
 def test_the_docs_give_every_key_with_its_default():
-    table = re.findall(r"^\| `([\w.]+)` \| `(.+?)` \|", (Path(__file__).parents[2] / "docs/recipes.md").read_text(), re.M)
+    table = re.findall(
+        r"^\| `([\w.]+)` \| `(.+?)` \|", (Path(__file__).parents[2] / "docs/recipes.md").read_text(), re.M
+    )
     assert {key: yaml.safe_load(value) for key, value in table} == flatten(Recipe().model_dump())

@@ -147,6 +147,8 @@ def test_finetuning_freezes_the_blocks_unless_told_not_to(
     before, after = weights(base), weights(tmp_path)
     assert (result["name"], result["components"]) == (name, 12)
     assert {np.array_equal(before[key], after[key]) for key in before if key.startswith(blocks)} == {not unfreeze}
+    strangers = Dataset.open(data)
+    assert strangers.template.shape.oddness(strangers.read("test").coefficients).max() < result["oddness_limit"]
     errors = raybody.evaluate(tmp_path, data)
     assert errors["measurements"]["waist"]["mae_cm"] < 0.6 * errors["height_only"]["measurements"]["waist"]["mae_cm"]
 
