@@ -75,10 +75,9 @@ def decode(shard: bytes, start: int, stop: int, measurements: list[str]) -> Rows
 
     def numbers(name: str) -> np.ndarray:
         column = table[name].combine_chunks()
-        is_list = pa.types.is_fixed_size_list(column.type)
-        return (
-            column.flatten().to_numpy().reshape(len(column), -1) if is_list else column.to_numpy(zero_copy_only=False)
-        )
+        if pa.types.is_fixed_size_list(column.type):
+            return column.flatten().to_numpy().reshape(len(column), -1)
+        return column.to_numpy(zero_copy_only=False)
 
     names = numbers("sex")
     sexes = np.select([names == name for name in SEXES], list(SEXES.values()), 0)

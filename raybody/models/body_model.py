@@ -32,10 +32,9 @@ class BodyModel(nn.Module):
         """Coefficients, and measurements in metres. A network that gives none is measured on its mesh."""
         outputs = self.network(self.network.features(contours), facts)
         components = self.template.shape.components
-        coefficients = outputs[:, :components]
-        lengths = (
-            outputs[:, components:] if self.network.outputs > components else self._regression(coefficients)[:, :-1]
-        )
+        coefficients, lengths = outputs[:, :components], outputs[:, components:]
+        if self.network.outputs == components:
+            lengths = self._regression(coefficients)[:, :-1]  # the last is the volume
         return coefficients, lengths * facts[:, :1]
 
     @torch.inference_mode()

@@ -113,19 +113,16 @@ class _Retraining:
         from raybody.models.saved import load_model
 
         registry, settings, dataset = self._registry, self._recipe.retrain, Dataset(data)
-        errors, guess = (
-            model_errors(load_model(model.location), dataset, "validation"),
-            height_only_errors(dataset, "validation"),
-        )
+        errors = model_errors(load_model(model.location), dataset, "validation")
+        guess = height_only_errors(dataset, "validation")
         if registry.current is None:
             return judge(errors, guess, None, [], settings.tolerance)
 
         current = load_model(registry.location)
         capture = current.artifact.summary["capture"]
         if capture != data.plan.recipe["capture"]:  # the same people, pictured as it was trained to see them
-            dataset = Dataset(
-                self._dataset(load_recipe(self._recipe, {"capture": capture, "dataset.samples": 1}), space)
-            )
+            recipe = load_recipe(self._recipe, {"capture": capture, "dataset.samples": 1})
+            dataset = Dataset(self._dataset(recipe, space))
         current_errors, seen = model_errors(current, dataset, "validation"), registry.people(registry.current)["train"]
         gone = registry.made_from(registry.current) - everyone
         if not gone:

@@ -50,21 +50,21 @@ def _read(name: str, extended_by: tuple[str, ...]) -> Json:
     """The dotted keys that a recipe sets, with those of its ancestors."""
     if name in extended_by or len(extended_by) > 20:
         raise InputError(f"Recipes extend each other in a circle: {' -> '.join((*extended_by, name))}.")
-    document = _parse(_text_of(name), name) or {}
-    if not isinstance(document, dict):
-        raise InputError(f"{name} is not a recipe: expected keys such as `extends` or `dataset`.")
+    document = _parse(_text_of(name), name)
+    if not isinstance(document, dict) or document.get("extends", DEFAULT_RECIPE) is None:
+        raise InputError(f"{name} is not a recipe: expected keys with values, such as `extends: studio`.")
     parent = document.pop("extends", None)
     values = _dotted(document, name)
     values |= {key: _beside(name, values[key]) for key in PATH_KEYS if isinstance(values.get(key), str)}
     if parent is None:
         return values
-    parent = str(parent) if str(parent) in _BUILT_IN else _beside(name, str(parent))
+    parent = str(parent) if str(parent).lower() in _BUILT_IN else _beside(name, str(parent))
     return _read(parent, (*extended_by, name)) | values
 
 
 def _text_of(name: str) -> bytes:
-    if name in _BUILT_IN:
-        return _BUILT_IN[name].read_bytes()
+    if name.lower() in _BUILT_IN:
+        return _BUILT_IN[name.lower()].read_bytes()
     location = Location.at(name)
     details = location.details()
     if details is None or details["type"] != "file":

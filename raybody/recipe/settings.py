@@ -1,6 +1,6 @@
 """Every key of a recipe. The defaults are those of `studio`."""
 
-from typing import Any, Literal, Self, get_args
+from typing import Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 from pydantic_core import PydanticCustomError
@@ -14,11 +14,11 @@ class Section(BaseModel):
 
     @field_validator("*", mode="before")
     @classmethod
-    def _yes_is_no_number(cls, value: Any, info: ValidationInfo) -> Any:
+    def _as_typed_by_people(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[info.field_name or ""].annotation
         if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
             raise PydanticCustomError("not_a_switch", "input should not be yes or no")
-        return value
+        return value.lower() if isinstance(value, str) and get_origin(annotation) is Literal else value
 
 
 class BodySettings(Section):
@@ -124,7 +124,7 @@ class ModelSettings(Section):
 
 
 class TrainSettings(Section):
-    epochs: int = Field(default=12, ge=1, le=100_000)
+    epochs: int = Field(default=8, ge=1, le=100_000)
     """Passes over the training rows."""
     batch: int = Field(default=512, ge=2, le=32768)
     """Rows in a step, over all workers together."""
@@ -157,7 +157,7 @@ class RetrainSettings(Section):
     """The share by which a candidate's error may exceed the current model's."""
     tolerance_after_removal: float = Field(default=1.0, ge=0)
     """The same, when the current model was made from someone who has been removed."""
-    lock_seconds: float = Field(default=120, ge=1, le=86400)
+    lock_seconds: float = Field(default=60, ge=1, le=86400)
     """How long the lock outlives a run that was killed."""
 
 

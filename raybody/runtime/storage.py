@@ -37,9 +37,9 @@ class Location:
         if isinstance(uri, Location):
             return uri
         path = absolute(uri)
-        return (
-            _open_bucket(path.removeprefix("s3://")) if path.startswith("s3://") else Location(LocalFileSystem(), path)
-        )
+        if path.startswith("s3://"):
+            return _open_bucket(path.removeprefix("s3://"))
+        return Location(LocalFileSystem(), path)
 
     @property
     def is_local(self) -> bool:
@@ -107,18 +107,12 @@ class Location:
     def delete(self) -> None:
         """Removes this file, or this folder with all that it holds."""
         details = self.details()
-        names = (
-            [f"{self.path}/{name}" for name in self.sizes()]
-            if details and details["type"] == "directory"
-            else [self.path]
-        )
+        if not details or details["type"] != "directory":
+            self._attempt("delete", lambda: self.filesystem.rm_file(self.path), if_absent=None)
+            return
         # File by file: fsspec reads a path to `rm` as a glob, and s3fs hides the refusals of a bulk delete.
         with ThreadPoolExecutor(16) as pool:
-            list(
-                pool.map(
-                    lambda path: self._attempt("delete", lambda: self.filesystem.rm_file(path), if_absent=None), names
-                )
-            )
+            list(pool.map(lambda name: (self / name).delete(), self.sizes()))
         if self.is_local:
             for folder, _, _ in os.walk(self.path, topdown=False):
                 with contextlib.suppress(OSError):  # a twin run has written there again

@@ -13,11 +13,8 @@ def project(
     vertex = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     real = vertex < VERTICES
     at = view * VERTICES + vertex
-    a, b, c = (
-        tl.load(vertices + 3 * at, real),
-        tl.load(vertices + 3 * at + 1, real),
-        tl.load(vertices + 3 * at + 2, real),
-    )
+    point = vertices + 3 * at
+    a, b, c = tl.load(point, real), tl.load(point + 1, real), tl.load(point + 2, real)
     matrix = projections + 12 * view
     depth = tl.where(real, _row_times(matrix + 8, a, b, c), 1.0)
     tl.store(screen + 2 * at, _row_times(matrix, a, b, c) / depth, real)

@@ -5,25 +5,26 @@ import time
 from raybody.training.feed import Feed
 
 PAUSE_SECONDS = 2  # between looks at the loss and the time, each of which stalls a GPU
+EPOCH_CHECKPOINT_SECONDS = 10  # an epoch's end is no reason for a checkpoint sooner than this
 
 
 class Clock:
     """Times a run from the end of its first step, which pays for starting up."""
 
-    def __init__(self, feed: Feed, batch: int, first_step: int) -> None:
-        self._feed, self._batch, self._first_step = feed, batch, first_step + 1
+    def __init__(self, feed: Feed, batch: int, first_step: int, checkpoint_seconds: float) -> None:
+        self._feed, self._batch, self._first_step, self._interval = feed, batch, first_step + 1, checkpoint_seconds
         self._started = self._checkpointed = self._reported = self._waited_before = 0.0
 
-    def since_checkpoint(self) -> float:
+    def look(self, step: int, *, ends_epoch: bool) -> tuple[int, bool]:
+        """The step at which to look again, and whether a checkpoint is due now."""
         if not self._started:
             self._started = self._checkpointed = time.monotonic()
             self._waited_before = self._feed.waited_seconds
-        return time.monotonic() - self._checkpointed
-
-    def steps_in(self, seconds: float, step: int) -> int:
-        taken = step - self._first_step
+        pause, taken = min(PAUSE_SECONDS, self._interval / 2), step - self._first_step
         # At most doubling, since a rate from the first few steps is a poor guess.
-        return max(1, min(int(seconds * taken / self._elapsed()), taken))
+        ahead = max(1, min(int(pause * taken / self._elapsed()), taken))
+        longest = min(self._interval - pause, EPOCH_CHECKPOINT_SECONDS) if ends_epoch else self._interval - pause
+        return step + ahead, time.monotonic() - self._checkpointed > longest
 
     def is_time_for_status(self) -> bool:
         is_time = time.monotonic() - self._reported > PAUSE_SECONDS / 2

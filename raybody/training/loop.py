@@ -18,7 +18,7 @@ from raybody.runtime.errors import RaybodyError
 from raybody.runtime.storage import Location
 from raybody.silhouette.contour import SCALE
 from raybody.training.checkpoint import Checkpoint, copy_of
-from raybody.training.clock import PAUSE_SECONDS, Clock
+from raybody.training.clock import Clock
 from raybody.training.curves import EVENTS_FILE, as_events
 from raybody.training.feed import Feed, to_batch, with_features
 from raybody.training.order import Order
@@ -26,7 +26,6 @@ from raybody.training.step import Objective, Stepper, learning_rate
 
 CALIBRATION_ROWS = 32768
 VALIDATION_ROWS = 32768
-SHORTEST_CHECKPOINT_SECONDS = 10  # an epoch's end is no reason for a checkpoint sooner than this
 COMPILING_PAYS_ROWS = 8_000_000  # of the fusion CNN: about a minute, won back
 
 
@@ -71,7 +70,7 @@ class Worker:
     def run(self) -> None:
         state, order = self._state, self._order
         self._set_training()
-        clock = Clock(self._feed, order.batch, state.step)
+        clock = Clock(self._feed, order.batch, state.step, self._settings.checkpoint_seconds)
         loss_sum, summed, next_pause = torch.zeros((), device=self._device), 0, state.step + 1
         for batch in self._feed.batches(state.step):
             loss_sum += self._stepper.step(batch, learning_rate(self._settings, state.step, order.steps))
@@ -82,12 +81,7 @@ class Worker:
                 continue
 
             loss = _finite(loss_sum.item() / summed, state.step)
-            interval = self._settings.checkpoint_seconds
-            pause = min(PAUSE_SECONDS, interval / 2)
-            is_due = clock.since_checkpoint() > (
-                min(SHORTEST_CHECKPOINT_SECONDS, interval) if ends_epoch else interval - pause
-            )
-            next_pause, is_due = _from_leader((state.step + clock.steps_in(pause, state.step), is_due))
+            next_pause, is_due = _from_leader(clock.look(state.step, ends_epoch=ends_epoch))
             if ends_epoch or is_due:
                 self._average_statistics()
                 point = {"step": state.step, "time": time.time(), "training_loss": loss}
@@ -101,18 +95,16 @@ class Worker:
 
     def _make_network(self, dataset: Dataset) -> Network:
         torch.manual_seed(self._job.recipe.seed)
-        network = build_network(self._job.recipe.model, dataset.recipe.capture.points, dataset.template).to(
-            self._device
-        )
+        points = dataset.recipe.capture.points
+        network = build_network(self._job.recipe.model, points, dataset.template).to(self._device)
         if self._state.weights:
             network.load_state_dict(self._state.weights)
         elif self._is_leader:
             if self._job.base:
                 network.adopt(load_model(self._job.base).body_model.network)
             sample = to_batch(dataset.read("train", 0, CALIBRATION_ROWS, threads=4), self._device, tell_some=False)
-            network.calibrate(
-                sample.inputs / SCALE, sample.targets[:, : network.outputs], keep_inputs=bool(self._job.base)
-            )
+            targets = sample.targets[:, : network.outputs]
+            network.calibrate(sample.inputs / SCALE, targets, keep_inputs=self._job.base is not None)
         for tensor in network.state_dict().values():
             distributed.broadcast(tensor, 0)
         network.blocks().requires_grad_(not self._is_frozen)

@@ -10,7 +10,9 @@ from raybody.bodies.shape import Shape
 from raybody.bodies.space import HeldOut, read_ids, read_training_people
 from raybody.bodies.split import split_people
 from raybody.bodies.template import Template
-from raybody.recipe.settings import BodySettings, SpaceSettings
+from raybody.dataset.layout import Shard
+from raybody.dataset.maker import ShardMaker
+from raybody.recipe.settings import BodySettings, Recipe, SpaceSettings
 from raybody.runtime.artifact import Artifact
 from tests.support import SMALL, people
 
@@ -108,3 +110,25 @@ def test_labels_by_regression_agree_with_the_tapes(space):
     measurements, weights = template.label(bodies)
     assert np.abs(measurements - template.tapes.measure(vertices)).mean() < 0.001
     assert weights[0] == pytest.approx(985 * trimesh.Trimesh(vertices[0], template.shape.faces).volume, rel=0.003)
+
+
+def test_a_t_pose_gives_the_same_girths_and_fits_the_frame(space, tmp_path):
+    template = Template.read(Artifact.open(space))
+    x, y, _ = template.shape.mean.T
+    on_arm = np.clip((np.abs(x) - (0.1 + 0.2 * np.clip(0.75 - y, 0, 1))) / 0.02, 0, 1) * (y > 0.38)
+    vertices, faces = people(40)
+    heights = np.ptp(vertices[..., 1], axis=1)[:, None, None]
+    shoulders = vertices[:, [np.linalg.norm(template.shape.mean - [0.1, 0.8, 0], axis=1).argmin()]]
+    shoulders = shoulders * np.column_stack([np.sign(x), np.ones((len(x), 2))])
+    lift = Rotation.from_euler("z", (66 * on_arm * np.sign(x))[:, None], degrees=True).as_matrix()
+    raised = shoulders + np.einsum("vij,bvj->bvi", lift, vertices - shoulders)
+    assert np.ptp(raised[..., 0] / heights[..., 0], axis=1).min() > 0.85
+
+    girths = []
+    for name, bodies in {"a": vertices, "t": raised}.items():
+        np.savez(tmp_path / f"{name}.npz", vertices=bodies, faces=faces, ids=np.arange(40))
+        raybody.space(tmp_path / f"{name}.npz", out=tmp_path / name)
+        girths.append(HeldOut.read(Artifact.open(tmp_path / name), "test").measurements)
+    assert np.abs(girths[0] - girths[1])[:, 1:].mean() < 0.005
+    assert np.abs(girths[0] - girths[1])[:, 0].mean() < 0.03  # the chest moves with the arms
+    assert ShardMaker(Recipe(), Artifact.open(tmp_path / "t"), "kernel").make(Shard("train", 0, 0, 64))[1] == 0

@@ -46,6 +46,8 @@ def test_a_recipe_saved_on_windows_reads_alike(tmp_path, encoding):
         ("train: {epochs: 1}\ntrain: {batch: 8}", "line 2.*train is given twice"),
         ("extends: r.yaml", "circle"),
         ("extends: nothing", "No recipe"),
+        ("", "not a recipe"),
+        ("extends:", "not a recipe"),
         ("- a list", "not a recipe"),
         ("a: [", "not valid YAML"),
         ("#" * 200_000, "too large"),
@@ -56,6 +58,10 @@ def test_a_bad_recipe_is_refused_by_name(tmp_path, text, message):
     (tmp_path / "r.yaml").write_text(text)
     with pytest.raises(InputError, match=message):
         load_recipe(tmp_path / "r.yaml")
+
+
+def test_letter_case_in_a_name_or_a_choice_does_not_matter():
+    assert load_recipe("Paper", ["dataset.renderer=EGL"]) == load_recipe("paper")
 
 
 def test_how_to_run_is_no_part_of_what_is_made():

@@ -6,6 +6,7 @@ import psutil
 import pytest
 
 import raybody
+from raybody.runtime.cluster import Cluster
 from raybody.runtime.storage import Location
 from raybody.training.checkpoint import Checkpoint
 from tests.support import SMALL, command, descendants, started, succeeds, wait_for
@@ -92,3 +93,19 @@ def test_a_kill_while_a_checkpoint_is_written_keeps_the_one_before(dataset, clus
     assert record["started_at_steps"] == [0, step]
     assert record["worker_weight_hashes"] == undisturbed["worker_weight_hashes"]
     assert not list(tmp_path.rglob(".*"))
+
+
+def test_workers_that_cannot_be_placed_are_sized_again(dataset, cluster, tmp_path, monkeypatch):
+    from ray.util import placement_group, remove_placement_group
+
+    monkeypatch.setenv("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "15")
+    with Cluster(cluster.address).connect():
+        other_job = placement_group([{"CPU": 4}])
+        assert other_job.wait(60)
+        driver = started(
+            command("train", "--data", dataset, "--out", tmp_path, "--address", cluster.address, settings=SMALL)
+        )
+        assert any("Waiting for workers" in line for line in driver.stderr)
+        remove_placement_group(other_job)
+    succeeds(driver)
+    assert raybody.inspect(tmp_path)["finished"]
