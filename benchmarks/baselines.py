@@ -5,6 +5,7 @@ import time
 import cv2
 import numpy as np
 import torch
+from threadpoolctl import threadpool_limits
 from torch import nn
 
 from raybody.bodies.augment import NeighbourSampler
@@ -29,6 +30,7 @@ class Scene:
 
 def pyrender_pairs_per_second(space: str, pairs: int = 200, gpu: bool = False) -> float:
     """A new mesh for each body, a depth image for each view, `cv2.findContours`, and resampling."""
+    threadpool_limits(1)  # several loops side by side would halve each other's speed with idle BLAS threads
     scene = Scene(space, pairs + 5)
     capture = scene.recipe.capture
     renderer = PyrenderRenderer(scene.shape.faces, capture.width, capture.height, gpu=gpu)

@@ -1,6 +1,5 @@
 """How soon a huge set begins, and what memory its driver takes. The run is stopped at its first shard."""
 
-import signal
 import sys
 import tempfile
 import time
@@ -19,7 +18,7 @@ def main(space: str, rows: list[int]) -> None:
             while driver.poll() is None and not any(Path(folder).glob("train/*.parquet")):
                 time.sleep(0.1)
             print(f"| {count:,} | {time.perf_counter() - started:.1f} | {driver.memory_info().rss / 1e9:.2f} |")
-            driver.send_signal(signal.SIGINT)
+            driver.kill()  # its Ray goes with it
             driver.wait()
 
 

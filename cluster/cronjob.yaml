@@ -12,8 +12,8 @@ spec:
       backoffLimit: 2
       podFailurePolicy:
         rules:
-          - action: FailJob # bad input (2) and a rejected candidate (3) need a person, not a retry
-            onExitCodes: {operator: In, values: [2, 3]}
+          - action: FailJob # a rejected candidate needs a person, not a retry
+            onExitCodes: {operator: In, values: [3]}
       template:
         spec:
           restartPolicy: Never

@@ -8,6 +8,7 @@ import pytest
 import torch
 
 import raybody
+from raybody.training.loop import Worker
 from tests.servers import RayCluster, Seaweed
 from tests.support import SMALL, people
 
@@ -64,3 +65,19 @@ def dataset(space, cluster):
 def model(dataset, cluster):
     raybody.train(dataset, out=dataset.parent / "model", overrides=SMALL, address=cluster.address)
     return dataset.parent / "model"
+
+
+@pytest.fixture
+def trains_here(monkeypatch, tmp_path_factory):
+    """Runs the real loop in this process, for tests that are not about Ray Train, whose start takes ten seconds."""
+
+    def launch(job, cluster, steps):
+        meeting = f"file://{tmp_path_factory.mktemp('gloo')}/rendezvous"
+        torch.distributed.init_process_group("gloo", meeting, rank=0, world_size=1)
+        try:
+            Worker(job, torch.device("cpu")).run()
+        finally:
+            torch.distributed.destroy_process_group()
+
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    monkeypatch.setattr("raybody.training.launch.launch", launch)

@@ -7,7 +7,7 @@ from raybody.bodies.space import read_training_people
 from raybody.bodies.split import HELD_OUT
 from raybody.dataset import receipts
 from raybody.dataset.layout import LAYOUT_FILE, SHARD_NAME, Layout
-from raybody.dataset.pool import make_shards
+from raybody.dataset.pool import make_shards, size_pool
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_json
 from raybody.runtime.cluster import Cluster
@@ -30,7 +30,9 @@ def generate_dataset(recipe: Recipe, space: Artifact, out: Location, cluster: Cl
     if finished := draft.finished():
         return finished
 
-    if draft.previous:
+    if draft.previous:  # it stays finished until nothing stands in the way
+        cluster.connect().require_shared(out)
+        size_pool(recipe.dataset, cluster, 1)
         receipts.write(out, "earlier", draft.previous.files)
     draft.begin()
     for name in space.files:  # a dataset works alone

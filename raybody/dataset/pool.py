@@ -16,8 +16,9 @@ from raybody.runtime.errors import InputError, RaybodyError
 from raybody.runtime.storage import Location
 
 MAX_BLOCKS = 2048  # Ray Data's bookkeeping grows with the blocks, so a larger set gets longer ones
-MAX_DEATHS = 8  # of actors at work on one block
+MAX_RETRIES = 4  # of one block, whose actors keep dying
 ACTORS_PER_GPU = 16
+ACTORS_FROM_ZERO = 16  # on a cluster that is scaled to zero, where there are no CPUs to count
 
 
 def size_pool(settings: DatasetSettings, cluster: Cluster, shards: int) -> tuple[int, float]:
@@ -32,7 +33,7 @@ def size_pool(settings: DatasetSettings, cluster: Cluster, shards: int) -> tuple
     cluster.require(1, actor, "dataset.gpus")
     # The number of actors changes no row, so more than can ever fit is not worth a refusal.
     most = cluster.room_for(actor, after_scaling=True)
-    return int(min(settings.workers or cluster.room_for(actor) or 1, most, shards)), gpus
+    return int(min(settings.workers or cluster.room_for(actor) or ACTORS_FROM_ZERO, most, shards)), gpus
 
 
 def make_shards(
@@ -49,7 +50,7 @@ def make_shards(
     work.context.enable_progress_bars = False
     work.context.enable_operator_progress_bars = False
     work.context.wait_for_min_actors_s = -1  # start with the actors that there is room for now
-    options: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus, "max_restarts": -1, "max_task_retries": MAX_DEATHS}
+    options: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus, "max_restarts": -1, "max_task_retries": MAX_RETRIES}
     with warnings.catch_warnings(action="ignore"):  # the limit on deaths is deprecated, and has no successor yet
         answers = work.map_batches(
             ShardActor,

@@ -16,6 +16,7 @@ from raybody.runtime.artifact import PLAN, Artifact, Json, digest, encode_json
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.lease import Lease
+from raybody.runtime.progress import note
 from raybody.runtime.storage import Location, PathLike, absolute
 from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
@@ -70,7 +71,7 @@ class _Retraining:
     def __init__(self, recipe: Recipe, registry: Registry, lease: Lease, cluster: Cluster) -> None:
         self._recipe, self._registry, self._lease, self._cluster = recipe, registry, lease, cluster
         self._base = open_model(recipe.model.base) if recipe.model.base else None
-        if self._base and str(self._base.location).startswith(f"{registry.location}/"):
+        if self._base and self._base.location.lies_in(registry.location):
             raise InputError("model.base lies in this registry, so each model would owe something to removed people.")
 
     def run(self) -> Json:
@@ -181,7 +182,11 @@ def _people_now(registry: Registry) -> set[str]:
     last = _last_source(registry)
     source = Location.at(last["source"]) if last["source"] else None
     people = set(last["people"])
-    return people & set(scans.read_ids(source)) if source and source.details() else people
+    if source and source.details():
+        return people & set(scans.read_ids(source))
+    if source:
+        note(f"{source} cannot be seen from here, so only removals up to the last retraining are known.")
+    return people
 
 
 def _describe(registry: Registry, version: Version) -> Json:

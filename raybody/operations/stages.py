@@ -10,7 +10,8 @@ from raybody.models.registry import open_model
 from raybody.operations import STAGES
 from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
-from raybody.runtime.artifact import MANIFEST, Artifact, Json
+from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import MANIFEST, Artifact, Json, Plan
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
@@ -81,6 +82,8 @@ def run(
         raise InputError(f"There is no stage {stage}. Choose one of: {', '.join(STAGES)}.")
     settings, folder = load_recipe(recipe, overrides), Location.at(out)
     wanted, result = [stage] if stage else STAGES, {}
+    if stage is None:
+        _refuse_growing_under_a_model(settings, folder)
     with Cluster(address) as cluster:
         if cluster.address != "local":
             cluster.connect().require_shared(folder)
@@ -100,3 +103,14 @@ def run(
 
         result["evaluation"] = evaluate(folder / "model", folder / "dataset", report=folder / "report")
     return result
+
+
+def _refuse_growing_under_a_model(settings: Recipe, folder: Location) -> None:
+    dataset = Plan.read(folder / "dataset")
+    if dataset and dataset.kind == "dataset" and Plan.read(folder / "model"):
+        samples = dataset.recipe["dataset"]["samples"]
+        if samples != settings.dataset.samples:
+            raise InputError(
+                f"{folder / 'model'} was made with dataset.samples={samples}, not {settings.dataset.samples}. "
+                "Move that model away first, or use another folder."
+            )

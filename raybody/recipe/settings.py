@@ -89,7 +89,7 @@ class DatasetSettings(Section):
     held_out_views: int = Field(default=2, ge=1, le=100)
     """Rows for each validation and test person."""
     renderer: Literal["auto", "egl", "kernel", "pyrender"] = "auto"
-    """What draws the silhouettes. `auto` takes the fastest that works."""
+    """What draws the silhouettes. `auto` takes `kernel`, the fastest, on a GPU if that works."""
     shard_rows: int = Field(default=8192, ge=16, le=32768)
     """Rows in each Parquet file."""
     workers: int | None = Field(default=None, ge=1, le=10_000)
@@ -124,7 +124,7 @@ class ModelSettings(Section):
 
 
 class TrainSettings(Section):
-    epochs: int = Field(default=8, ge=1, le=100_000)
+    epochs: int = Field(default=4, ge=1, le=100_000)
     """Passes over the training rows."""
     batch: int = Field(default=512, ge=2, le=32768)
     """Rows in a step, over all workers together."""

@@ -15,6 +15,9 @@ from raybody.runtime.artifact import encode_json
 from raybody.runtime.errors import RaybodyError, StorageError
 from raybody.runtime.storage import Location
 
+RENEWAL_SECONDS = 2
+LONGEST_WAIT_SECONDS = 120
+
 
 class Lease:
     def __init__(self, folder: Location, seconds: float) -> None:
@@ -23,7 +26,7 @@ class Lease:
 
     @contextlib.contextmanager
     def held(self) -> Iterator[bool]:
-        """Yields False at once if someone else holds it."""
+        """Yields False if someone else holds it and shows a sign of life."""
         if not self._acquire():
             yield False
             return
@@ -45,10 +48,8 @@ class Lease:
 
     def _acquire(self) -> bool:
         earlier = self._numbers()
-        if earlier:
-            claim = self._file(earlier[-1]).read_if_present()
-            if claim is None or json.loads(claim)["expires"] > time.time():
-                return False
+        if earlier and not self._lapses(self._file(earlier[-1])):
+            return False
         self._number = max(earlier, default=0) + 1
         # A slow contender could create a number that was used and cleared meanwhile.
         if not self._file(self._number).create(self._claim(self._seconds)) or self._numbers()[-1] != self._number:
@@ -57,8 +58,19 @@ class Lease:
             self._file(number).delete()
         return True
 
+    def _lapses(self, file: Location) -> bool:
+        """Watches a claim until it is renewed or runs out, so that a retry soon after a kill does the work."""
+        first, deadline = file.read_if_present(), time.monotonic() + LONGEST_WAIT_SECONDS
+        while claim := file.read_if_present():
+            if json.loads(claim)["expires"] <= time.time():
+                return True
+            if claim != first or time.monotonic() > deadline:
+                break
+            time.sleep(0.2)
+        return False
+
     def _renew(self, stop: threading.Event) -> None:
-        while not stop.wait(self._seconds / 4):
+        while not stop.wait(min(self._seconds / 4, RENEWAL_SECONDS)):
             with contextlib.suppress(StorageError):  # `confirm` finds out what came of it
                 self._file(self._number).publish(self._claim(self._seconds))
 

@@ -55,6 +55,10 @@ class Location:
     def __truediv__(self, name: str) -> "Location":
         return Location(self.filesystem, f"{self.path}/{name}")
 
+    def lies_in(self, folder: "Location") -> bool:
+        inner, outer = (Path(place.path).resolve() if place.is_local else Path(place.path) for place in (self, folder))
+        return inner.is_relative_to(outer)
+
     def read(self) -> bytes:
         data = self.read_if_present()
         if data is None:

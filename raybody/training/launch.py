@@ -17,7 +17,7 @@ import torch
 from ray.experimental import internal_kv
 from ray.train import RunConfig, ScalingConfig, TrainingFailedError
 from ray.train.torch.config import TorchConfig, _setup_torch_process_group, _TorchBackend
-from ray.train.v2._internal.execution.failure_handling.default import RETRYABLE_CONTROLLER_ERRORS
+from ray.train.v2._internal.exceptions import WorkerGroupStartupFailedError, WorkerGroupStartupTimeoutError
 from ray.train.v2.api.config import FailureConfig
 
 from raybody.runtime.artifact import STATUS_FILE, WORK, encode_json
@@ -39,8 +39,18 @@ RAY_TRAIN_VARIABLES = {
 def launch(job: Job, cluster: Cluster, steps: int) -> None:
     """Trains on from the last checkpoint. Ray restarts the workers when one dies.
 
-    If it cannot place them within a minute this returns early, and the next call sizes them for the nodes then left.
+    Each time that they cannot be placed within a minute, they are sized again for the nodes that are left.
     """
+    failed_starts = 0
+    while obstacle := _fit(job, cluster, steps):
+        failed_starts += not isinstance(obstacle, WorkerGroupStartupTimeoutError)
+        if failed_starts > MAX_RESTARTS:
+            raise RaybodyError(f"The workers cannot start. Try `raybody doctor`. Ray says: {obstacle}")
+        note(f"Waiting for workers: {str(obstacle).splitlines()[0]}")
+
+
+def _fit(job: Job, cluster: Cluster, steps: int) -> Exception | None:
+    """Returns what kept the workers from starting, if anything did."""
     worker, verdict = size_workers(job.recipe.train, cluster), f"raybody-verdict-{uuid.uuid4().hex}"
     scaling = ScalingConfig(
         num_workers=job.recipe.train.workers, use_gpu=worker["GPU"] > 0, resources_per_worker=worker
@@ -64,16 +74,14 @@ def launch(job: Job, cluster: Cluster, steps: int) -> None:
                 trainer.fit()
         except TrainingFailedError as error:
             cause = getattr(error, "controller_failure", None)
-            if not isinstance(cause, RETRYABLE_CONTROLLER_ERRORS):
-                raise RaybodyError(
-                    f"The workers keep failing. The last checkpoint is kept. Ray says: {error}"
-                ) from None
-            note(f"Waiting for workers: {str(cause).splitlines()[0]}")
-            return
+            if isinstance(cause, WorkerGroupStartupTimeoutError | WorkerGroupStartupFailedError):
+                return cause
+            raise RaybodyError(f"The workers keep failing. The last checkpoint is kept. Ray says: {error}") from None
         if data := internal_kv._internal_kv_get(verdict):
             stopped = json.loads(data)
             raise (InputError if stopped["is_input"] else RaybodyError)(stopped["message"])
         bar.show(steps)
+    return None
 
 
 def _work(job: Job, verdict: str, threads: int) -> None:

@@ -31,4 +31,5 @@ def size_workers(settings: TrainSettings, cluster: Cluster) -> dict[str, float]:
     gpus = int(cluster.room_for({"GPU": 1}, after_scaling=True) > 0) if settings.gpus is None else settings.gpus
     cluster.require(settings.workers, {"CPU": 1, "GPU": gpus}, "train.workers or train.gpus")
     choices = [{"CPU": float(cpus), "GPU": float(gpus)} for cpus in range(MAX_CPUS, 0, -1)]
-    return next(worker for worker in choices if cluster.room_for(worker, after_scaling=True) >= settings.workers)
+    # Where nodes must be added first, the least leaves the autoscaler free to add its cheapest.
+    return next((worker for worker in choices if cluster.room_for(worker) >= settings.workers), choices[-1])

@@ -108,12 +108,14 @@ def test_a_billion_rows_are_laid_out_without_gaps():
 
 
 def test_a_growth_that_failed_can_be_taken_back(space, dataset, cluster, tmp_path):
-    copy = shutil.copytree(dataset, tmp_path / "copy")
+    copy, larger = shutil.copytree(dataset, tmp_path / "copy"), SMALL | {"dataset.samples": 8000}
     with pytest.raises(raybody.InputError, match="do not fit"):
-        raybody.generate(
-            space, out=copy, overrides=SMALL | {"dataset.samples": 10**9, "dataset.gpus": 1}, address=cluster.address
-        )
-    shutil.copy(copy / "train/part-0000000.parquet", copy / "train/part-0000099.parquet")
-    raybody.generate(space, out=copy, overrides=SMALL)
+        raybody.generate(space, out=copy, overrides=larger | {"dataset.gpus": 1}, address=cluster.address)
+    assert raybody.inspect(copy)["finished"]
+
+    (copy / "train/part-0000014.parquet").mkdir()
+    with pytest.raises(raybody.InputError, match="Cannot write"):
+        raybody.generate(space, out=copy, overrides=larger, address=cluster.address)
+    raybody.generate(space, out=copy, overrides=SMALL, address=cluster.address)
     assert shard_hashes(copy) == shard_hashes(dataset)
     assert Artifact.open(copy).fingerprint == Artifact.open(dataset).fingerprint

@@ -14,6 +14,7 @@ SCALED_DOWN = {"dataset.samples": 96, "dataset.workers": 1, "dataset.gpus": 0, "
 SCALED_DOWN |= {"capture.points": 81, "train.workers": 1, "train.gpus": 0, "train.batch": 32, "train.epochs": 1}
 
 
+@pytest.mark.usefixtures("trains_here")
 def test_every_job_runs(meshes, cluster, tmp_path):
     require_egl()
     assert {path.stem for path in JOBS.iterdir()} == {"regenerate", "train", "finetune", "retrain-monthly"}

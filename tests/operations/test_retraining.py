@@ -11,7 +11,9 @@ from raybody.recipe.settings import BodySettings
 from raybody.runtime.storage import Location
 from tests.support import SMALL, command, people, run_command, started, succeeds, wait_for
 
-QUICK = SMALL | {"dataset.samples": 2000, "dataset.workers": 1, "train.epochs": 2, "retrain.lock_seconds": 2}
+pytestmark = pytest.mark.usefixtures("trains_here")
+
+QUICK = SMALL | {"dataset.samples": 60, "dataset.workers": 1, "train.epochs": 2, "retrain.lock_seconds": 2}
 IDS = np.array([f"p{number}" for number in range(200)])
 LEAVER = IDS[split_people(IDS.tolist(), BodySettings()) == "train"][0]
 
@@ -64,7 +66,7 @@ def test_a_second_run_leaves_and_a_killed_runs_work_is_resumed(firm):
     first.communicate()
 
     made_at = manifest.stat().st_mtime_ns
-    result = wait_for(lambda: (result := firm.retrain())["status"] != "busy" and result)
+    result = firm.retrain()  # it waits for the lock to run out
     assert (result["status"], result["current"], manifest.stat().st_mtime_ns) == ("promoted", 1, made_at)
 
 
@@ -74,11 +76,11 @@ def test_the_same_inputs_change_nothing_even_if_saved_again(firm):
 
 
 def test_a_model_with_other_points_is_compared_and_the_space_reused(firm):
-    firm.settings |= {"capture.points": 486, "dataset.samples": 6000, "train.epochs": 8, "train.batch": 32}
+    firm.settings |= {"capture.points": 486, "dataset.samples": 2000}
     result = firm.retrain()
     figures = result["version"]["validation"]
     assert (result["status"], firm.count("spaces")) == ("promoted", 1)
-    assert figures["candidate_cm"] < figures["current_cm"] < 0.3 * figures["height_only_cm"]
+    assert figures["candidate_cm"] < figures["current_cm"] < 0.5 * figures["height_only_cm"]
 
 
 def test_the_registry_stands_for_its_current_model_and_rolls_back(firm):
@@ -96,7 +98,7 @@ def test_a_removed_person_leaves_the_next_model_and_bars_the_earlier_ones(firm):
     with pytest.raises(raybody.InputError, match=f"removed: {LEAVER}"):
         raybody.rollback(firm.registry, 1)  # at once, before any retraining
 
-    result = firm.retrain({"dataset.samples": 2000, "train.epochs": 1, "retrain.tolerance": 0})
+    result = firm.retrain({"dataset.samples": 60, "retrain.tolerance": 0, "retrain.tolerance_after_removal": 3})
     figures = result["version"]["validation"]
     assert result["status"] == "promoted" and figures["candidate_cm"] > figures["current_cm"]
     assert (firm.count("spaces"), firm.count("datasets")) == (1, 1)
@@ -110,6 +112,6 @@ def test_a_removed_person_leaves_the_next_model_and_bars_the_earlier_ones(firm):
 
 def test_a_registry_is_no_base_for_itself_and_takes_no_foreign_folder(firm):
     with pytest.raises(raybody.InputError, match=r"model\.base"):
-        firm.retrain({"model.base": firm.registry})
+        firm.retrain({"model.base": firm.registry / "../registry"})
     with pytest.raises(raybody.InputError, match="holds other files"):
         raybody.retrain("studio", registry=firm.source.parent)

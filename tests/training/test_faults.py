@@ -11,7 +11,7 @@ from raybody.runtime.storage import Location
 from raybody.training.checkpoint import Checkpoint
 from tests.support import SMALL, command, descendants, started, succeeds, wait_for
 
-LONGER = SMALL | {"train.epochs": 6, "train.batch": 16, "train.checkpoint_seconds": 0.4}
+LONGER = SMALL | {"train.epochs": 5, "train.batch": 16, "train.checkpoint_seconds": 0.4}
 WORKER = "ray::RayTrainWorker"
 
 
@@ -98,7 +98,7 @@ def test_a_kill_while_a_checkpoint_is_written_keeps_the_one_before(dataset, clus
 def test_workers_that_cannot_be_placed_are_sized_again(dataset, cluster, tmp_path, monkeypatch):
     from ray.util import placement_group, remove_placement_group
 
-    monkeypatch.setenv("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "15")
+    monkeypatch.setenv("RAY_TRAIN_WORKER_GROUP_START_TIMEOUT_S", "12")
     with Cluster(cluster.address).connect():
         other_job = placement_group([{"CPU": 4}])
         assert other_job.wait(60)

@@ -51,6 +51,7 @@ def test_two_workers_end_identical_and_as_good_as_one(dataset, model, cluster, t
     )
 
 
+@pytest.mark.usefixtures("trains_here")
 def test_the_saved_model_is_the_best_on_validation_and_has_its_curves(dataset, cluster, tmp_path):
     # At this rate the loss jumps about, so that the last epoch is not the best.
     settings = SMALL | {"train.schedule": "constant", "train.learning_rate": 0.3, "train.epochs": 10}
@@ -129,6 +130,7 @@ def other_scans(cluster, tmp_path_factory):
 
 
 @pytest.mark.parametrize(("name", "unfreeze"), [("mlp", False), ("fusion", False), ("fusion", True)])
+@pytest.mark.usefixtures("trains_here")
 def test_finetuning_freezes_the_blocks_unless_told_not_to(
     model, fusion_run, other_scans, cluster, tmp_path, name, unfreeze
 ):
@@ -162,7 +164,8 @@ def test_another_topology_has_no_vertex_errors_and_other_points_are_refused(mode
 
 def test_a_model_without_its_curves_is_still_finished(dataset, model, tmp_path):
     copy = shutil.copytree(model, tmp_path / "copy", ignore=shutil.ignore_patterns("tensorboard", "curves.json"))
-    assert raybody.train(dataset, out=copy, overrides=SMALL, address="127.0.0.1:9")["training"]["best_epoch"] == 4
+    result = raybody.train(dataset, out=copy, overrides=SMALL, address="127.0.0.1:9")  # it needs no Ray
+    assert result["training"] == raybody.inspect(model)["training"]
 
 
 def test_a_run_that_could_not_train_generates_nothing(meshes, space, cluster, tmp_path):
@@ -172,3 +175,8 @@ def test_a_run_that_could_not_train_generates_nothing(meshes, space, cluster, tm
             out=tmp_path, overrides=SMALL | {"bodies.source": meshes, "train.workers": 9}, address=cluster.address
         )
     assert not (tmp_path / "dataset").exists()
+
+
+def test_a_run_does_not_grow_the_dataset_of_its_model(meshes, model):
+    with pytest.raises(raybody.InputError, match=r"dataset\.samples=6000, not 7000"):
+        raybody.run(out=model.parent, overrides=SMALL | {"bodies.source": meshes, "dataset.samples": 7000})
