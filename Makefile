@@ -8,12 +8,13 @@ install: .venv/installed
 demo: .venv/installed
 	$(BIN)/raybody run quickstart --out runs/quickstart
 
+# Two test processes share the cores, so idle OpenMP threads must sleep, not spin.
 test: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
