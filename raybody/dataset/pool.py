@@ -16,7 +16,7 @@ from raybody.runtime.errors import InputError, RaybodyError
 from raybody.runtime.storage import Location
 
 MAX_BLOCKS = 2048  # Ray Data's bookkeeping grows with the blocks, so a larger set gets longer ones
-MAX_RETRIES = 4  # of one block, whose actors keep dying
+MAX_RESTARTS = 8  # of one actor. A limit on retries would be used up while Ray finds out that a node is dead
 ACTORS_PER_GPU = 16
 ACTORS_FROM_ZERO = 16  # on a cluster that is scaled to zero, where there are no CPUs to count
 
@@ -50,7 +50,7 @@ def make_shards(
     work.context.enable_progress_bars = False
     work.context.enable_operator_progress_bars = False
     work.context.wait_for_min_actors_s = -1  # start with the actors that there is room for now
-    options: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus, "max_restarts": -1, "max_task_retries": MAX_RETRIES}
+    options: dict[str, Any] = {"num_cpus": 1, "num_gpus": gpus, "max_restarts": MAX_RESTARTS, "max_task_retries": -1}
     with warnings.catch_warnings(action="ignore"):  # the limit on deaths is deprecated, and has no successor yet
         answers = work.map_batches(
             ShardActor,
