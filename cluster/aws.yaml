@@ -17,7 +17,7 @@ auth:
   ssh_user: ubuntu
 
 docker:
-  image: REPLACE/raybody:0.1.0 # built from cluster/Dockerfile
+  image: REPLACE/raybody:0.2.0 # built from cluster/Dockerfile
   container_name: raybody
 
 head_node_type: head

@@ -23,7 +23,7 @@ spec:
             serviceAccountName: raybody # bound to a role that may use the bucket
             containers:
               - name: head
-                image: REPLACE/raybody:0.1.0 # built from cluster/Dockerfile
+                image: REPLACE/raybody:0.2.0 # built from cluster/Dockerfile
                 resources:
                   limits: {cpu: 4, memory: 16Gi}
       workerGroupSpecs:
@@ -39,6 +39,6 @@ spec:
                 - {key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}
               containers:
                 - name: worker
-                  image: REPLACE/raybody:0.1.0
+                  image: REPLACE/raybody:0.2.0
                   resources:
                     limits: {cpu: 8, memory: 24Gi, nvidia.com/gpu: 1}

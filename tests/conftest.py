@@ -8,6 +8,8 @@ import pytest
 import torch
 
 import raybody
+from raybody.bodies import starter
+from raybody.bodies.sexes import sex_names
 from raybody.training.loop import Worker
 from tests.servers import RayCluster, Seaweed
 from tests.support import SMALL, people
@@ -45,6 +47,8 @@ def meshes(tmp_path_factory):
     vertices, faces = people(200)
     path = tmp_path_factory.mktemp("meshes") / "people.npz"
     np.savez(path, vertices=vertices, faces=faces, ids=[f"p{number}" for number in range(len(vertices))])
+    rows = (f"p{number},{sex}" for number, sex in enumerate(sex_names(starter.read_scans().sexes[:200])))
+    path.with_name("people.csv").write_text("\n".join(["id,sex", *rows]))
     return path
 
 

@@ -10,8 +10,10 @@ import time
 import numpy as np
 import psutil
 import pytest
+from scipy.spatial.transform import Rotation
 
 from raybody.bodies import starter
+from raybody.bodies.rig import ARM, JOINTS
 from raybody.runtime.artifact import digest
 from raybody.runtime.storage import Location
 from raybody.silhouette.egl_devices import device_index
@@ -34,6 +36,16 @@ def people(count=60):
     """Some starter bodies, in metres, and their faces."""
     scans = starter.read_scans()
     return scans.vertices[:count].copy(), scans.faces
+
+
+def with_arms_raised(vertices, rig, degrees):
+    raised = vertices.copy()
+    for side, sign in (("left", 1), ("right", -1)):
+        shoulder = (rig.anchors[JOINTS.index(f"{side}_shoulder")] @ vertices)[:, None]
+        share = rig.skinning[:, [JOINTS.index(f"{side}_{joint}") for joint in ARM]].sum(axis=1, keepdims=True)
+        lift = Rotation.from_euler("z", sign * degrees * share, degrees=True).as_matrix()
+        raised += np.einsum("vij,bvj->bvi", lift - np.eye(3), vertices - shoulder)
+    return raised
 
 
 def write_obj(path, vertices, faces):

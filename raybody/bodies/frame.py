@@ -6,13 +6,14 @@ import numpy as np
 
 from raybody.bodies.scans import Scans
 from raybody.bodies.sections import loops
+from raybody.bodies.solids import face_normals
+from raybody.bodies.strays import refuse_strays
 from raybody.recipe.settings import BodySettings
 from raybody.runtime.errors import InputError
 
 METRES_PER = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
-TYPICAL_HEIGHTS = 1.0, 2.2  # of a whole set, in metres: narrow enough to tell inches from centimetres
+TYPICAL_HEIGHTS = 1.0, 2.3  # of a whole set, in metres: narrow enough to tell inches from centimetres
 POSSIBLE_HEIGHTS = 0.5, 2.75
-STRAY_LIMIT = 8  # times the usual distance from the median body
 
 # Rotations that bring each axis to +Y. The rows are the new axes.
 _UPRIGHT = {
@@ -53,7 +54,7 @@ def stand(scans: Scans, settings: BodySettings, training: np.ndarray) -> tuple[n
     for body, extent in zip(bodies, extents, strict=True):
         body -= body.mean(axis=0, dtype=np.float64)
         body /= extent
-    _refuse_strays(bodies, scans.ids)
+    refuse_strays(bodies, heights, scans.faces, scans.ids)
     turns = np.array([turn_between(bodies[first], body) for body in bodies])
     mean = np.mean([bodies[index] @ turning(-turns[index]).T for index in np.flatnonzero(training)[:500]], axis=0)
     centre, covariance = _surface_moments(mean, scans.faces)
@@ -63,7 +64,7 @@ def stand(scans: Scans, settings: BodySettings, training: np.ndarray) -> tuple[n
     for body, turn in zip(bodies, turns, strict=True):
         body[:] = body @ turning(-turn - facing).T - origin
     degrees = (np.degrees(facing + turns[0]) + 180) % 360 - 180
-    return bodies, heights, Frame(units, up, round(float(degrees), 1))
+    return bodies, heights, Frame(units, up, round(float(degrees), 1) + 0)
 
 
 def turning(angle: float) -> np.ndarray:
@@ -76,22 +77,6 @@ def turn_between(reference: np.ndarray, body: np.ndarray) -> float:
     """The angle about +Y that best takes one centred body to another."""
     products = body.T @ reference
     return float(np.arctan2(products[0, 2] - products[2, 0], products[0, 0] + products[2, 2]))
-
-
-def _refuse_strays(bodies: np.ndarray, ids: list[str]) -> None:
-    """One scrambled or misplaced scan would take a whole component for itself."""
-
-    def unturned(body: np.ndarray) -> np.ndarray:
-        return np.stack([body[:, 1], np.hypot(body[:, 0], body[:, 2])])
-
-    median = np.median([unturned(body) for body in bodies[:: 1 + len(bodies) // 100]], axis=0)
-    farthest = np.array([np.abs(unturned(body) - median).max() for body in bodies])
-    strays = np.array(ids)[farthest > max(STRAY_LIMIT * np.median(farthest), 0.15)]
-    if len(strays):
-        raise InputError(
-            f"These meshes lie far from all the others: {', '.join(strays[:10])}. They may be damaged, "
-            "in another pose or in another vertex order. Repair or remove them."
-        )
 
 
 def _find_units(typical_extent: float) -> str:
@@ -126,9 +111,7 @@ def _find_up(bodies: np.ndarray, faces: np.ndarray) -> str:
 
 def _surface_moments(body: np.ndarray, faces: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The centre and covariance of the skin, which do not depend on where a template is dense."""
-    corners = body[faces]
-    areas = np.linalg.norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]), axis=1)
-    middles = corners.mean(axis=1)
+    middles, areas = body[faces].mean(axis=1), np.linalg.norm(face_normals(body, faces), axis=1)
     return np.average(middles, axis=0, weights=areas), np.cov(middles.T, aweights=areas)
 
 

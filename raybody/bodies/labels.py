@@ -10,6 +10,10 @@ from raybody.bodies.augment import Bodies
 CURVED_COMPONENTS = 32  # the later ones move the surface too little for their products to matter
 
 
+def count_terms(components: int) -> int:
+    return components + min(CURVED_COMPONENTS, components) ** 2 // 2
+
+
 @dataclass(frozen=True)
 class LabelRegression:
     """Quadratic in the coefficients, for a body of unit height."""

@@ -1,28 +1,36 @@
 """The `space` stage: from registered meshes to a template, the training people and the held-out people."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Self
 
 import numpy as np
 
-from raybody.bodies import scans as scan_files
 from raybody.bodies import starter
+from raybody.bodies.anatomy import Anatomy
 from raybody.bodies.augment import Bodies, NeighbourSampler
 from raybody.bodies.frame import stand
-from raybody.bodies.labels import LabelRegression
+from raybody.bodies.labels import LabelRegression, count_terms
+from raybody.bodies.portrait import portrait
+from raybody.bodies.rig import Rig
+from raybody.bodies.scans import read_scans
 from raybody.bodies.shape import Shape
+from raybody.bodies.solids import volumes, wound_outward
+from raybody.bodies.source import Source
 from raybody.bodies.split import HELD_OUT, PARTS, split_people
-from raybody.bodies.tape import Tapes, wound_outward
+from raybody.bodies.tailor import lay_tapes
+from raybody.bodies.tape import Tapes
 from raybody.bodies.template import TEMPLATE_FILE, Template, at_height, exact_labels
-from raybody.recipe.settings import AugmentSettings, Recipe
+from raybody.recipe.settings import AugmentSettings, BodySettings, Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_arrays, encode_json
 from raybody.runtime.progress import note, progress
-from raybody.runtime.storage import Location
+from raybody.runtime.storage import Location, PathLike
 
 IDS_FILE = "people.json"
 TRAINING_FILE = "train.safetensors"
-REGRESSION_BODIES = 4096
+PICTURE_FILE = "space.png"
+BODIES_PER_TERM = 5  # of the labels' regression
 CHECKING_BODIES = 256
 
 
@@ -51,18 +59,23 @@ def read_training_people(artifact: Artifact) -> Bodies:
     return Bodies(**artifact.arrays(TRAINING_FILE))
 
 
-def source_fingerprint(source: str | None) -> str:
-    return scan_files.fingerprint(Location.at(source)) if source else starter.fingerprint()
+def find_source(settings: BodySettings, places: Sequence[PathLike] = ()) -> Source | None:
+    """`places` stand in for `bodies.source`. None is the starter bodies."""
+    places = places or ([settings.source] if settings.source else [])
+    return Source.find(places, settings.template, settings.table) if places else None
 
 
-def build_space(recipe: Recipe, out: Location) -> Artifact:
-    inputs = {"set of meshes in bodies.source": source_fingerprint(recipe.bodies.source)}
+def fingerprint_of(source: Source | None) -> str:
+    return source.fingerprint() if source else starter.fingerprint()
+
+
+def build_space(recipe: Recipe, source: Source | None, out: Location, fingerprint: str | None = None) -> Artifact:
+    inputs = {"set of meshes in bodies.source": fingerprint or fingerprint_of(source)}
     draft = Draft(out, Plan("space", recipe.read_by("space"), inputs))
-    if finished := draft.finished():
+    if finished := draft.finished(dispensable=[PICTURE_FILE]):
         return finished
-    source = recipe.bodies.source
-    scans = scan_files.read_scans(Location.at(source)) if source else starter.read_scans()
-    ids, faces = np.array(scans.ids), scans.faces
+    scans = read_scans(source) if source else starter.read_scans()
+    ids, faces, rig = np.array(scans.ids), scans.faces, scans.rig
     sexes = np.zeros(len(ids), np.float32) if scans.sexes is None else scans.sexes
     parts = split_people(scans.ids, recipe.bodies)
     training = parts == "train"
@@ -71,16 +84,19 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
         bodies, heights, frame = stand(scans, recipe.bodies, training)
         del scans
         bar.advance()
+        inside_out = bool(volumes(bodies[:1], faces)[0] < 0)
         faces = wound_outward(bodies[training.argmax()], faces)
         shape, variance = Shape.fit(bodies[training], faces, recipe.space)
         people = Bodies(shape.project(bodies), heights, sexes)
         bar.advance()
-        tapes = Tapes.find(shape.mean, faces)
+        anatomy = Anatomy(shape.mean, faces)
+        tapes, rig = lay_tapes(anatomy, recipe.space.measurements), rig or Rig.find(anatomy)
         regression, label_errors = _fit_regression(shape, tapes, people[training])
         bar.advance()
 
         draft.begin()
-        draft.add(TEMPLATE_FILE, Template(shape, tapes, regression).encode())
+        draft.add(TEMPLATE_FILE, Template(shape, tapes, regression, rig).encode())
+        draft.add(PICTURE_FILE, portrait(shape, tapes, rig))
         draft.add(IDS_FILE, encode_json({part: ids[parts == part].tolist() for part in PARTS}))
         draft.add(TRAINING_FILE, encode_arrays(vars(people[training])))
         for part in HELD_OUT:
@@ -91,6 +107,7 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
         bar.advance()
 
     note(f"The meshes were in {frame.units}, with {frame.up} up, turned {frame.turn_degrees:g} degrees.")
+    note(f"Check the joints and the tapes in {out / PICTURE_FILE}.")
     return draft.finish(
         {
             "people": {part: int((parts == part).sum()) for part in PARTS},
@@ -98,7 +115,7 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
             "triangles": len(faces),
             "components": shape.components,
             "variance": variance,
-            "found": asdict(frame),
+            "found": asdict(frame) | {"inside_out": inside_out},
             "label_error_cm": label_errors,
         }
     )
@@ -107,10 +124,12 @@ def build_space(recipe: Recipe, out: Location) -> Artifact:
 def _fit_regression(shape: Shape, tapes: Tapes, people: Bodies) -> tuple[LabelRegression, dict[str, float]]:
     """The regression, and its mean error in centimetres on bodies that it has not seen."""
     sampler = NeighbourSampler(people, AugmentSettings(spread=1.0))
-    bodies = sampler.draw(CHECKING_BODIES + REGRESSION_BODIES, np.random.default_rng(0))
+    bodies = sampler.draw(
+        2 * CHECKING_BODIES + BODIES_PER_TERM * count_terms(shape.components), np.random.default_rng(0)
+    )
     batches = np.array_split(bodies.coefficients, len(bodies) // 128)
     labels = np.concatenate([exact_labels(tapes, shape.faces, shape.vertices(c, np.ones(len(c)))) for c in batches])
     regression = LabelRegression.fit(bodies[CHECKING_BODIES:], labels[CHECKING_BODIES:])
     checking = bodies[:CHECKING_BODIES]
     errors = at_height(np.abs(regression(checking.coefficients) - labels[:CHECKING_BODIES]), checking.heights)[0]
-    return regression, dict(zip(tapes.paths, (100 * errors.mean(axis=0)).tolist(), strict=True))
+    return regression, dict(zip(tapes.measurements, (100 * errors.mean(axis=0)).tolist(), strict=True))

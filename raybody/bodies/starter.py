@@ -5,7 +5,8 @@ from importlib import resources
 
 import numpy as np
 
-from raybody.bodies.scans import SEXES, Scans
+from raybody.bodies.scans import Scans
+from raybody.bodies.sexes import SEXES
 from raybody.bodies.shape import blend, blend_weights
 from raybody.runtime.artifact import digest
 

@@ -7,10 +7,12 @@ import numpy as np
 
 from raybody.bodies.augment import Bodies
 from raybody.bodies.labels import LabelRegression
-from raybody.bodies.sections import Path
+from raybody.bodies.rig import Rig
 from raybody.bodies.shape import Shape
-from raybody.bodies.tape import DENSITY, Tapes, volumes
+from raybody.bodies.solids import DENSITY, volumes
+from raybody.bodies.tape import Tapes, under
 from raybody.runtime.artifact import Artifact, encode_arrays
+from raybody.runtime.migration import upgraded_template
 
 TEMPLATE_FILE = "template.safetensors"
 
@@ -20,32 +22,27 @@ class Template:
     shape: Shape
     tapes: Tapes
     regression: LabelRegression  # the tapes' lengths, then the volume
+    rig: Rig | None  # format 1 has none
 
     @property
     def measurements(self) -> list[str]:
-        return list(self.tapes.paths)
+        return list(self.tapes.measurements)
 
     def label(self, bodies: Bodies) -> tuple[np.ndarray, np.ndarray]:
         """Measurements in metres and weights in kilograms, by the regression."""
         return at_height(self.regression(bodies.coefficients), bodies.heights)
 
     def encode(self) -> bytes:
-        arrays = {**vars(self.shape), **{f"regression.{name}": part for name, part in vars(self.regression).items()}}
-        for index, (name, path) in enumerate(self.tapes.paths.items()):
-            arrays |= {f"tape.{index:03d}.{name}.{part}": array for part, array in vars(path).items()}
-        return encode_arrays(arrays)
+        groups = {"regression": vars(self.regression), "rig": vars(self.rig), "measurement": self.tapes.to_arrays()}
+        parts = {f"{group}.{name}": array for group, arrays in groups.items() for name, array in arrays.items()}
+        return encode_arrays(vars(self.shape) | parts)
 
     @classmethod
     def read(cls, artifact: Artifact) -> Self:
-        arrays = artifact.arrays(TEMPLATE_FILE)
-
-        def under(prefix: str) -> dict[str, np.ndarray]:
-            return {name.removeprefix(prefix): array for name, array in arrays.items() if name.startswith(prefix)}
-
-        shape = Shape(arrays["basis"], arrays["deviations"], arrays["faces"])
-        numbered = sorted({name.rpartition(".")[0] for name in under("tape.")})
-        tapes = Tapes({name.partition(".")[2]: Path(**under(f"tape.{name}.")) for name in numbered})
-        return cls(shape, tapes, LabelRegression(**under("regression.")))
+        arrays = upgraded_template(artifact.arrays(TEMPLATE_FILE))
+        shape, rig = Shape(arrays["basis"], arrays["deviations"], arrays["faces"]), under("rig.", arrays)
+        tapes, regression = Tapes.from_arrays(under("measurement.", arrays)), under("regression.", arrays)
+        return cls(shape, tapes, LabelRegression(**regression), Rig(**rig) if rig else None)
 
 
 def exact_labels(tapes: Tapes, faces: np.ndarray, bodies: np.ndarray) -> np.ndarray:

@@ -35,7 +35,9 @@ def run(
 @app.command()
 def space(
     out: Out,
-    meshes: Annotated[str | None, Argument(help="A folder of meshes, or an .npz. Else the starter bodies.")] = None,
+    meshes: Annotated[
+        list[str] | None, Argument(help="A folder, a glob, files or an .npz. Else the starter bodies.")
+    ] = None,
     recipe: Recipe = DEFAULT_RECIPE,
     overrides: Overrides = None,
     address: Annotated[str | None, Option("--address", help="Taken as by every stage; this one needs no Ray.")] = None,
@@ -114,6 +116,18 @@ def predict(
     if mesh:
         body.save_mesh(mesh)
     show(body.to_json(), as_json, printing.body)
+
+
+@app.command()
+def measure(
+    mesh: Annotated[str, Argument(help="One standing body: .obj, .ply, .off, .glb or .mat.")],
+    space: Annotated[str | None, Option("--space", metavar="SPACE", help="Use the tapes of this space.")] = None,
+    recipe: Recipe = DEFAULT_RECIPE,
+    overrides: Overrides = None,
+    as_json: AsJson = False,
+) -> None:
+    """Take a tailor's measurements of a mesh."""
+    show(raybody.measure(mesh, space=space, recipe=recipe, overrides=overrides or ()), as_json, printing.body)
 
 
 @app.command()

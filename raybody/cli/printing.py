@@ -45,6 +45,12 @@ def evaluation(result: Result) -> Lines:
     for name, errors in result["measurements"].items():
         figures = "".join(f"{errors[key]:>8.2f}" for key in ("mae_cm", "bias_cm", "p90_cm"))
         yield f"{name:<16}{figures}{guess['measurements'][name]['mae_cm']:>20.2f}"
+    shown = [name for name in ("chest", "waist", "hip") if name in result["measurements"]]
+    yield f"\n{'':<16}{'people':>8}" + "".join(f"{name:>8}" for name in shown)
+    for label, key in ("BMI", "by_bmi"), ("sex", "by_sex"):
+        for group, errors in result[key].items():
+            figures = "".join(f"{errors['measurements'][name]['mae_cm']:>8.2f}" for name in shown)
+            yield f"{f'{label} {group}':<16}{errors['people']:>8}{figures}"
 
 
 def run(result: Result) -> Lines:
@@ -68,7 +74,8 @@ def _program() -> list[str]:
 
 def body(result: Result) -> Lines:
     for name, value in result["measurements"].items():
-        yield f"{name:<16}{value['cm']:>7.1f} cm"
+        unit = "kg" if "kg" in value else "cm"
+        yield f"{name:<16}{value[unit]:>7.1f} {unit}"
     for warning in result["warnings"]:
         yield f"Warning: {warning}"
 

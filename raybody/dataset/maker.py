@@ -5,6 +5,7 @@ import functools
 import numpy as np
 
 from raybody.bodies.augment import Bodies, NeighbourSampler, refine
+from raybody.bodies.sexes import sex_names
 from raybody.bodies.shape import blend, blend_weights
 from raybody.bodies.space import HeldOut, read_training_people
 from raybody.bodies.split import PARTS
@@ -97,7 +98,7 @@ class ShardMaker:
             "coefficients": bodies.coefficients,
             "height_cm": 100 * bodies.heights,
             "weight_kg": weights,
-            "sex": schema.sex_names(bodies.sexes),
+            "sex": sex_names(bodies.sexes),
             **{f"{name}_cm": 100 * measurements[:, index] for index, name in enumerate(self._template.measurements)},
             **vars(capture),
         }

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from raybody.bodies.scans import SEXES
+from raybody.bodies.sexes import SEXES
 
 CONTOUR_COLUMNS = ["front_x", "front_y", "side_x", "side_y"]
 ROW_GROUP = 2048  # a reader decodes only the groups that it needs
@@ -61,10 +61,6 @@ def _to_arrow(values: np.ndarray) -> pa.Array:
     return pa.FixedSizeListArray.from_arrays(
         flat, type=pa.list_(pa.field("element", flat.type, False), values.shape[1])
     )
-
-
-def sex_names(sexes: np.ndarray) -> np.ndarray:
-    return np.select([np.sign(sexes) == value for value in SEXES.values()], list(SEXES), "")
 
 
 def decode(shard: bytes, start: int, stop: int, measurements: list[str]) -> Rows:

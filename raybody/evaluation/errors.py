@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from raybody.bodies.frame import turn_between, turning
+from raybody.bodies.sexes import SEXES
 from raybody.bodies.shape import Shape
 from raybody.bodies.space import HeldOut, read_training_people
 from raybody.bodies.template import Template
@@ -15,6 +16,13 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.progress import progress
 
 ROWS_AT_ONCE = 8192
+BMI_BANDS = {
+    "to 18.5": (0, 18.5),
+    "18.5 to 25": (18.5, 25),
+    "25 to 30": (25, 30),
+    "30 to 35": (30, 35),
+    "over 35": (35, np.inf),
+}
 
 
 @dataclass(frozen=True)
@@ -26,19 +34,33 @@ class Errors:
     vertex_means: np.ndarray | None  # (rows,)
     vertex_maxima: np.ndarray | None  # (rows,)
     heat: np.ndarray | None  # (vertices,): the mean over the rows
+    bmi: np.ndarray  # (rows,): 0 where unknown
+    sexes: np.ndarray  # (rows,)
 
-    def summary(self) -> Json:
+    def summary(self, rows: np.ndarray | slice = slice(None)) -> Json:
         return {
-            "vertex_mean_cm": None if self.vertex_means is None else float(self.vertex_means.mean()),
-            "vertex_max_cm": None if self.vertex_maxima is None else float(self.vertex_maxima.mean()),
+            "samples": len(self.subjects[rows]),
+            "people": len(set(self.subjects[rows])),
+            "vertex_mean_cm": None if self.vertex_means is None else float(self.vertex_means[rows].mean()),
+            "vertex_max_cm": None if self.vertex_maxima is None else float(self.vertex_maxima[rows].mean()),
             "measurements": {
                 name: {
-                    "mae_cm": float(np.abs(errors).mean()),
-                    "bias_cm": float(errors.mean()),
-                    "p90_cm": float(np.quantile(np.abs(errors), 0.9)),
+                    "mae_cm": float(np.abs(errors[rows]).mean()),
+                    "bias_cm": float(errors[rows].mean()),
+                    "p90_cm": float(np.quantile(np.abs(errors[rows]), 0.9)),
                 }
                 for name, errors in self.measurements.items()
             },
+        }
+
+    def by_group(self) -> Json:
+        groups = {
+            "by_bmi": {name: (low < self.bmi) & (self.bmi <= high) for name, (low, high) in BMI_BANDS.items()},
+            "by_sex": {name: self.sexes == sign for name, sign in SEXES.items()},
+        }
+        return {
+            key: {name: self.summary(rows) for name, rows in group.items() if rows.any()}
+            for key, group in groups.items()
         }
 
 
@@ -83,8 +105,9 @@ def _compare(
         truth = dict(zip(dataset.template.measurements, people.measurements.T, strict=True))
     predicted = dict(zip(template.measurements, lengths.T, strict=True))
     misses = {name: 100 * (values - truth[name][who]) for name, values in predicted.items() if name in truth}
+    groups = (people.weights / people.heights**2)[who], people.sexes[who]
     if not same_topology:
-        return Errors(subjects, misses, None, None, None)
+        return Errors(subjects, misses, None, None, None, *groups)
 
     # Two spaces of one topology stand their bodies a little differently.
     own_centre, their_centre = shape.mean.mean(axis=0), theirs.mean.mean(axis=0)
@@ -101,4 +124,4 @@ def _compare(
         means.append(distances.mean(axis=1))
         maxima.append(distances.max(axis=1))
         heat += distances.sum(axis=0) / len(who)
-    return Errors(subjects, misses, np.concatenate(means), np.concatenate(maxima), heat)
+    return Errors(subjects, misses, np.concatenate(means), np.concatenate(maxima), heat, *groups)

@@ -13,10 +13,9 @@ def evaluate(model: ModelLike, data: PathLike | Location, *, report: PathLike | 
     errors = model_errors(model, dataset, "test")
     result = {
         "model": str(model.artifact.location),
-        "samples": len(errors.subjects),
-        "people": len(set(errors.subjects)),
         "refused": 0,  # a dataset holds only whole silhouettes
         **errors.summary(),
+        **errors.by_group(),
         "height_only": height_only_errors(dataset, "test").summary(),
     }
     if report is not None:

@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 
 import raybody
 from raybody.bodies import scans
-from raybody.bodies.space import IDS_FILE, build_space, read_ids, source_fingerprint
+from raybody.bodies.source import Source
+from raybody.bodies.space import IDS_FILE, build_space, find_source, fingerprint_of, read_ids
 from raybody.dataset.generate import generate_dataset
 from raybody.evaluation.promotion import Verdict, judge
 from raybody.models.registry import Registry, Version, open_model
@@ -70,6 +71,7 @@ class _Retraining:
 
     def __init__(self, recipe: Recipe, registry: Registry, lease: Lease, cluster: Cluster) -> None:
         self._recipe, self._registry, self._lease, self._cluster = recipe, registry, lease, cluster
+        self._source = find_source(recipe.bodies)
         self._base = open_model(recipe.model.base) if recipe.model.base else None
         if self._base and self._base.location.lies_in(registry.location):
             raise InputError("model.base lies in this registry, so each model would owe something to removed people.")
@@ -85,7 +87,7 @@ class _Retraining:
 
         if self._cluster.address != "local":
             self._cluster.connect().require_shared(registry.location)
-        space = build_space(recipe, self._folder("space", recipe, meshes))
+        space = build_space(recipe, self._source, self._folder("space", recipe, meshes), meshes)
         people = read_ids(space)
         everyone = self._note_source(listing, meshes, people)
         require_trainable(recipe, recipe.dataset.samples, recipe.capture.points, self._base, self._cluster)
@@ -141,9 +143,8 @@ class _Retraining:
 
     def _look_at_source(self) -> tuple[str, str]:
         """The meshes' fingerprint, which is not computed again while their names, sizes and times stand."""
-        source, last = self._recipe.bodies.source, _last_source(self._registry)
-        listing = scans.listing(Location.at(source)) if source else ""
-        return last["meshes"] if listing and last.get("listing") == listing else source_fingerprint(source), listing
+        last, listing = _last_source(self._registry), self._source.listing() if self._source else ""
+        return last["meshes"] if listing and last.get("listing") == listing else fingerprint_of(self._source), listing
 
     def _note_source(self, listing: str, meshes: str, people: dict[str, list[str]]) -> set[str]:
         """Records who is in the source, erases those who are not, and returns the former."""
@@ -182,8 +183,8 @@ def _people_now(registry: Registry) -> set[str]:
     last = _last_source(registry)
     source = Location.at(last["source"]) if last["source"] else None
     people = set(last["people"])
-    if source and source.details():
-        return people & set(scans.read_ids(source))
+    if source and (source.details() or source.matches()):
+        return people & set(scans.read_ids(Source.find([last["source"]])))
     if source:
         note(f"{source} cannot be seen from here, so only removals up to the last retraining are known.")
     return people

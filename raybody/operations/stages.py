@@ -4,7 +4,10 @@ Each takes a recipe (a built-in name, a YAML file or a `Recipe`) and overrides s
 Those that need Ray take the `address` of a running cluster; without one they use `RAY_ADDRESS`, else a private Ray.
 """
 
-from raybody.bodies.space import build_space
+import os
+from collections.abc import Sequence
+
+from raybody.bodies.space import build_space, find_source
 from raybody.dataset.generate import generate_dataset
 from raybody.models.registry import open_model
 from raybody.operations import STAGES
@@ -20,11 +23,16 @@ from raybody.training.train import train_model
 
 
 def space(
-    meshes: PathLike | None = None, *, out: PathLike, recipe: RecipeLike = DEFAULT_RECIPE, overrides: Overrides = ()
+    meshes: PathLike | Sequence[PathLike] | None = None,
+    *,
+    out: PathLike,
+    recipe: RecipeLike = DEFAULT_RECIPE,
+    overrides: Overrides = (),
 ) -> Json:
     """Builds a shape space from `meshes`, else from the recipe's `bodies.source`, else from the starter bodies."""
-    settings = load_recipe(load_recipe(recipe, overrides), {} if meshes is None else {"bodies.source": meshes})
-    return build_space(settings, Location.at(out)).describe()
+    settings = load_recipe(recipe, overrides)
+    places = [meshes] if isinstance(meshes, str | os.PathLike) else meshes or ()
+    return build_space(settings, find_source(settings.bodies, places), Location.at(out)).describe()
 
 
 def generate(
@@ -88,7 +96,7 @@ def run(
         if cluster.address != "local":
             cluster.connect().require_shared(folder)
         if "space" in wanted:
-            result["space"] = build_space(settings, folder / "space").describe()
+            result["space"] = build_space(settings, find_source(settings.bodies), folder / "space").describe()
         if stage is None and not (folder / "model" / MANIFEST).details():  # not after hours of generating
             base = open_model(settings.model.base) if settings.model.base else None
             require_trainable(settings, settings.dataset.samples, settings.capture.points, base, cluster)

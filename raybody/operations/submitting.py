@@ -21,7 +21,7 @@ from raybody.runtime.progress import note
 from raybody.runtime.storage import PathLike, absolute
 
 BYTES_PER_POINT = 3.15  # measured, for both views
-BYTES_OF_LABELS = 250
+BYTES_OF_LABELS = 340
 POLL_SECONDS = 2
 PATIENCE_SECONDS = 120  # with a head that does not answer
 

@@ -4,20 +4,19 @@ import re
 
 import numpy as np
 
-from raybody.bodies.scans import SEXES
+from raybody.bodies.sexes import read_sex
 from raybody.runtime.errors import InputError
 
 HEIGHTS_CM = 100, 250
 WEIGHTS_KG = 20, 350
 
 _NUMBER = r"(\d{1,6}(?:[.,]\d{1,20})?)"
-_SEX_NAMES = {"f": "f", "female": "f", "woman": "f", "m": "m", "male": "m", "man": "m"}
 
 
 def read_facts(height: float | str, weight: float | str | None = None, sex: str | None = None) -> np.ndarray:
     """Metres, kilograms and the sex's sign, with 0 for what is not given."""
     kilograms = 0 if weight is None else _weight_kg(weight)
-    return np.array([_height_cm(height) / 100, kilograms, 0 if sex is None else _sex(sex)], np.float32)
+    return np.array([_height_cm(height) / 100, kilograms, read_sex(sex or "")], np.float32)
 
 
 def _height_cm(height: float | str) -> float:
@@ -40,12 +39,6 @@ def _weight_kg(weight: float | str) -> float:
             f"A weight of {weight} is not {WEIGHTS_KG[0]} to {WEIGHTS_KG[1]} kg. Write it as 70, 70kg or 154lb."
         )
     return value
-
-
-def _sex(sex: str) -> float:
-    if sex.strip().lower() not in _SEX_NAMES:
-        raise InputError(f"The sex {sex} is not understood. Write f or m, or leave it out.")
-    return SEXES[_SEX_NAMES[sex.strip().lower()]]
 
 
 def _quantity(stated: float | str, units: dict[str, float]) -> float:

@@ -17,7 +17,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MAX_BYTES = 100_000
-PATH_KEYS = "bodies.source", "model.base"
+PATH_KEYS = "bodies.source", "bodies.template", "bodies.table", "model.base"
 
 RecipeLike = Recipe | PathLike
 Overrides = Mapping[str, Any] | Iterable[str]
@@ -69,9 +69,7 @@ def _text_of(name: str) -> bytes:
     details = location.details()
     if details is None or details["type"] != "file":
         raise InputError(f"No recipe {name}. Give a YAML file, or one of: {', '.join(sorted(_BUILT_IN))}.")
-    if details["size"] > MAX_BYTES:
-        raise InputError(f"{name} is too large for a recipe: the limit is {MAX_BYTES:,} bytes.")
-    return location.read()
+    return location.read(limit=MAX_BYTES)
 
 
 def _beside(recipe_file: str, path: str) -> str:

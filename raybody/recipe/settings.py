@@ -1,29 +1,23 @@
 """Every key of a recipe. The defaults are those of `studio`."""
 
-from typing import Any, Literal, Self, get_args, get_origin
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationInfo, field_validator, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import Field, model_validator
+
+from raybody.recipe.measurements import OwnMeasurement
+from raybody.recipe.section import Section
 
 MAX_SAMPLES = 10_000_000_000
 MAX_SHARDS = 2_000_000
 
 
-class Section(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True)
-
-    @field_validator("*", mode="before")
-    @classmethod
-    def _as_typed_by_people(cls, value: Any, info: ValidationInfo) -> Any:
-        annotation = cls.model_fields[info.field_name or ""].annotation
-        if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
-            raise PydanticCustomError("not_a_switch", "input should not be yes or no")
-        return value.lower() if isinstance(value, str) and get_origin(annotation) is Literal else value
-
-
 class BodySettings(Section):
     source: str | None = None
-    """A folder of registered meshes, or an `.npz`. Without one, the starter bodies."""
+    """Registered meshes: a folder, a glob or an `.npz`. Or a linear model's `.npz`. Else the starter bodies."""
+    template: str | None = None
+    """A mesh, or a `.mat` of `faces`, that gives the triangles to files of points alone."""
+    table: str | None = None
+    """A CSV of `id` and `sex`. Without one, `people.csv` beside the meshes, if it is there."""
     units: Literal["auto", "m", "cm", "mm", "in"] = "auto"
     """The meshes' unit of length."""
     up: Literal["auto", "+x", "-x", "+y", "-y", "+z", "-z"] = "auto"
@@ -49,6 +43,14 @@ class SpaceSettings(Section):
     """Keep the fewest components that hold more than this share of the variance."""
     max_components: int = Field(default=64, ge=1, le=512)
     """The most components that `variance` may ask for."""
+    measurements: list[OwnMeasurement] = Field(default=[], max_length=100)
+    """Your own measurements, after the standard ones."""
+
+    @model_validator(mode="after")
+    def _names_each_measurement_once(self) -> Self:
+        if len({own.name for own in self.measurements}) < len(self.measurements):
+            raise ValueError("space.measurements gives one name twice")
+        return self
 
 
 class AugmentSettings(Section):
@@ -192,7 +194,7 @@ _SECTIONS_READ = {
 }
 
 _HOW_TO_RUN = {
-    "bodies": {"source"},  # the meshes count, not where they lie
+    "bodies": {"source", "template", "table"},  # the meshes count, not where they lie
     "dataset": {"workers", "gpus"},
     "model": {"base"},
     "retrain": {"lock_seconds"},

@@ -11,10 +11,11 @@ import numpy as np
 import safetensors.numpy
 
 from raybody.runtime.errors import InputError
+from raybody.runtime.migration import upgraded_plan
 from raybody.runtime.progress import progress
 from raybody.runtime.storage import TEMPORARY_SUFFIX, Location, PathLike
 
-FORMAT = 1
+FORMAT = 2
 PLAN = "plan.json"
 MANIFEST = "manifest.json"
 WORK = ".work"  # what an unfinished stage needs in order to resume
@@ -85,7 +86,7 @@ class Plan:
 
     @staticmethod
     def read(location: Location) -> "Plan | None":
-        return read_versioned(location / PLAN, lambda stored: Plan(**stored))
+        return read_versioned(location / PLAN, lambda stored: Plan(**upgraded_plan(stored)))
 
 
 @dataclass(frozen=True)

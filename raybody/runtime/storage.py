@@ -49,6 +49,10 @@ class Location:
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    @property
+    def parent(self) -> "Location":
+        return Location(self.filesystem, self.path.rpartition("/")[0])
+
     def __str__(self) -> str:
         return self.path if self.is_local else f"s3://{self.path}"
 
@@ -59,7 +63,9 @@ class Location:
         inner, outer = (Path(place.path).resolve() if place.is_local else Path(place.path) for place in (self, folder))
         return inner.is_relative_to(outer)
 
-    def read(self) -> bytes:
+    def read(self, limit: int | None = None) -> bytes:
+        if limit and (self.details() or {}).get("size", 0) > limit:
+            raise InputError(f"{self} is too large: the limit is {limit:,} bytes.")
         data = self.read_if_present()
         if data is None:
             raise InputError(f"{self} does not exist.")
@@ -77,6 +83,11 @@ class Location:
         entries = self._attempt("list", lambda: self.filesystem.ls(self.path, detail=True), if_absent=[])
         names = (entry["name"].rstrip("/")[len(self.path) + 1 :] for entry in entries)
         return {name: entry for name, entry in zip(names, entries, strict=True) if name}
+
+    def matches(self) -> list["Location"]:
+        """What this names, read as a glob."""
+        paths = self._attempt("list", lambda: self.filesystem.glob(self.path), if_absent=[])
+        return [Location(self.filesystem, path) for path in paths]
 
     def sizes(self) -> dict[str, int]:
         """The size of every file below this folder, by relative path."""

@@ -10,6 +10,8 @@ from typing import Self
 
 import numpy as np
 
+from raybody.bodies.sections import sides_of
+
 
 @dataclass(frozen=True)
 class Edges:
@@ -26,7 +28,7 @@ class Edges:
     @classmethod
     def of(cls, faces: np.ndarray) -> Self:
         count = len(faces)
-        sides = np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2)
+        sides = sides_of(faces)
         uses = np.repeat(np.arange(count), 3) + count * (sides[:, 0] > sides[:, 1])
         ends = np.sort(sides, axis=1)
         order = np.lexsort((ends[:, 1], ends[:, 0]))

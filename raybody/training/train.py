@@ -1,6 +1,5 @@
 """The `train` and `finetune` stages: from a dataset to a saved model."""
 
-from raybody.bodies.tape import DEFINITIONS
 from raybody.bodies.template import TEMPLATE_FILE
 from raybody.dataset.reading import Dataset
 from raybody.models.registry import open_model
@@ -57,7 +56,8 @@ def train_model(recipe: Recipe, data: Artifact, out: Location, cluster: Cluster)
             "points": dataset.recipe.capture.points,
             "components": dataset.template.shape.components,
             "measurements": {
-                name: {"unit": "cm", "definition": DEFINITIONS[name]} for name in dataset.template.measurements
+                name: {"unit": "cm", "definition": own.definition}
+                for name, own in dataset.template.tapes.measurements.items()
             },
             "oddness_limit": _oddness_limit(dataset),
             "knows_sex": bool(sample.facts[:, 2].any()),

@@ -3,7 +3,9 @@ import pytest
 import trimesh
 
 import raybody
-from raybody.bodies.scans import read_mesh, read_scans
+from raybody.bodies.mesh_files import read_mesh
+from raybody.bodies.scans import read_scans
+from raybody.bodies.source import Source
 from raybody.runtime.storage import Location
 from tests.support import people, write_obj
 
@@ -22,7 +24,7 @@ def test_a_folder_of_mixed_formats_keeps_ids_and_vertex_order(folder):
     trimesh.Trimesh(vertices[6], faces, process=False).export(folder / "p6.PLY", "ply")
     (folder / "._p0.obj").write_bytes(b"\0\5")
     (folder / "notes.txt").write_text("scanned in May")
-    scans = read_scans(Location.at(folder))
+    scans = read_scans(Source.find([folder]))
     assert scans.ids == [f"p{number}" for number in range(7)]
     assert np.allclose(scans.vertices, vertices[:7], atol=1e-6)
     assert np.array_equal(scans.faces, faces)
@@ -51,6 +53,11 @@ def spoil(kind, folder):
         write_obj(path, body, faces)
     elif kind == "giant":
         write_obj(path, 100 * body, faces)
+    elif kind == "inches":
+        write_obj(path, body / 2.54, faces)
+    elif kind == "spike":
+        body[body[:, 2].argmax(), 2] += 0.1
+        write_obj(path, body, faces)
     elif kind == "scrambled":
         write_obj(path, body[::-1], faces)
     elif kind == "garbage":
@@ -59,7 +66,9 @@ def spoil(kind, folder):
         path.write_text("")
 
 
-@pytest.mark.parametrize("kind", ["topology", "rewired", "nan", "giant", "scrambled", "garbage", "empty"])
+@pytest.mark.parametrize(
+    "kind", ["topology", "rewired", "nan", "giant", "inches", "spike", "scrambled", "garbage", "empty"]
+)
 def test_a_bad_mesh_is_named_and_nothing_is_written(folder, tmp_path, kind):
     spoil(kind, folder)
     with pytest.raises(raybody.InputError, match=r"\bodd\b"):

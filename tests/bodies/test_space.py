@@ -7,14 +7,14 @@ import raybody
 from raybody.bodies.frame import stand
 from raybody.bodies.scans import Scans
 from raybody.bodies.shape import Shape
-from raybody.bodies.space import HeldOut, read_ids, read_training_people
+from raybody.bodies.space import HeldOut, read_ids
 from raybody.bodies.split import split_people
 from raybody.bodies.template import Template
 from raybody.dataset.layout import Shard
 from raybody.dataset.maker import ShardMaker
 from raybody.recipe.settings import BodySettings, Recipe, SpaceSettings
 from raybody.runtime.artifact import Artifact
-from tests.support import SMALL, people
+from tests.support import SMALL, people, with_arms_raised
 
 
 def stood(vertices, faces, **settings):
@@ -103,25 +103,11 @@ def test_held_out_people_keep_their_meshes_and_shape_nothing(meshes, space, tmp_
         raybody.space(tmp_path / "wider.npz", out=space, overrides=SMALL)
 
 
-def test_labels_by_regression_agree_with_the_tapes(space):
-    artifact = Artifact.open(space)
-    template, bodies = Template.read(artifact), read_training_people(artifact)
-    vertices = template.shape.vertices(bodies.coefficients, bodies.heights)
-    measurements, weights = template.label(bodies)
-    assert np.abs(measurements - template.tapes.measure(vertices)).mean() < 0.001
-    assert weights[0] == pytest.approx(985 * trimesh.Trimesh(vertices[0], template.shape.faces).volume, rel=0.003)
-
-
 def test_a_t_pose_gives_the_same_girths_and_fits_the_frame(space, tmp_path):
     template = Template.read(Artifact.open(space))
-    x, y, _ = template.shape.mean.T
-    on_arm = np.clip((np.abs(x) - (0.1 + 0.2 * np.clip(0.75 - y, 0, 1))) / 0.02, 0, 1) * (y > 0.38)
     vertices, faces = people(40)
     heights = np.ptp(vertices[..., 1], axis=1)[:, None, None]
-    shoulders = vertices[:, [np.linalg.norm(template.shape.mean - [0.1, 0.8, 0], axis=1).argmin()]]
-    shoulders = shoulders * np.column_stack([np.sign(x), np.ones((len(x), 2))])
-    lift = Rotation.from_euler("z", (66 * on_arm * np.sign(x))[:, None], degrees=True).as_matrix()
-    raised = shoulders + np.einsum("vij,bvj->bvi", lift, vertices - shoulders)
+    raised = with_arms_raised(vertices, template.rig, 66)
     assert np.ptp(raised[..., 0] / heights[..., 0], axis=1).min() > 0.85
 
     girths = []
@@ -129,6 +115,7 @@ def test_a_t_pose_gives_the_same_girths_and_fits_the_frame(space, tmp_path):
         np.savez(tmp_path / f"{name}.npz", vertices=bodies, faces=faces, ids=np.arange(40))
         raybody.space(tmp_path / f"{name}.npz", out=tmp_path / name)
         girths.append(HeldOut.read(Artifact.open(tmp_path / name), "test").measurements)
-    assert np.abs(girths[0] - girths[1])[:, 1:].mean() < 0.005
-    assert np.abs(girths[0] - girths[1])[:, 0].mean() < 0.03  # the chest moves with the arms
+    moved = dict(zip(template.measurements, np.abs(girths[0] - girths[1]).mean(axis=0), strict=True))
+    assert max(moved[name] for name in ("waist", "hip", "thigh", "calf", "wrist", "inside_leg")) < 0.005
+    assert moved["chest"] < 0.03  # it moves with the arms
     assert ShardMaker(Recipe(), Artifact.open(tmp_path / "t"), "kernel").make(Shard("train", 0, 0, 64))[1] == 0

@@ -25,6 +25,12 @@ def test_errors_are_against_peoples_own_meshes(model, dataset):
     assert result["measurements"]["chest"] == pytest.approx(expected, abs=1e-3)
     assert result["vertex_mean_cm"] < 0.5 * result["height_only"]["vertex_mean_cm"]
 
+    bmi = (people.weights / people.heights**2).repeat(2)
+    groups = result["by_bmi"]["25 to 30"], result["by_sex"]["f"]
+    for group, chosen in zip(groups, [(bmi > 25) & (bmi <= 30), people.sexes.repeat(2) > 0], strict=True):
+        assert group["measurements"]["chest"]["mae_cm"] == pytest.approx(np.abs(misses[chosen]).mean(), abs=1e-3)
+    assert sum(group["samples"] for group in result["by_bmi"].values()) == len(meshes)
+
 
 def test_a_report_replaces_a_report_and_nothing_else(model, dataset, tmp_path):
     for _ in range(2):

@@ -8,7 +8,9 @@ from raybody.evaluation.promotion import judge
 
 def errors(*misses, same_topology=True):
     vertices = np.zeros(len(misses)) if same_topology else None
-    return Errors(np.array(list("abcd")), {"chest": np.array(misses, float)}, vertices, vertices, None)
+    return Errors(
+        np.array(list("abcd")), {"chest": np.array(misses, float)}, vertices, vertices, None, np.zeros(4), np.zeros(4)
+    )
 
 
 GUESS = errors(9, -9, 9, -9)

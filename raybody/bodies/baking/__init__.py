@@ -1,0 +1,1 @@
+"""How the starter bodies are made. It needs the `anny` extra."""

@@ -1,0 +1,45 @@
+"""Naming the scans that would bend a space: one bad scan takes a whole component for itself."""
+
+import numpy as np
+
+from raybody.bodies.sections import edges_of
+from raybody.runtime.errors import InputError
+
+HEIGHT_RATIOS = 0.55, 1.6  # to the median
+FAR = 8, 0.15  # times the usual distance from the median body, and the least that counts, in body heights
+TORN = 3, 0.035  # the same for how far any vertex stands from the middle of its neighbours
+
+
+def refuse_strays(bodies: np.ndarray, heights: np.ndarray, faces: np.ndarray, ids: list[str]) -> None:
+    """The bodies are centred and of unit height, and may each be turned another way."""
+    from scipy.sparse import coo_array
+
+    ratios = heights / np.median(heights)
+    _name(ids, (ratios < HEIGHT_RATIOS[0]) | (ratios > HEIGHT_RATIOS[1]), "are of another size, or in other units,")
+    edges = edges_of(faces)
+    links = coo_array((np.ones(len(edges), np.float32), tuple(edges.T)), (bodies.shape[1],) * 2)
+    neighbours = (links + links.T).tocsr()
+    counts = neighbours.sum(axis=1)[:, None]
+
+    def unturned(body: np.ndarray) -> np.ndarray:
+        return np.stack([body[:, 1], np.hypot(body[:, 0], body[:, 2])])
+
+    def roughness(body: np.ndarray) -> np.ndarray:
+        offsets = body * counts - neighbours @ body
+        return np.sqrt(np.einsum("ij,ij->i", offsets, offsets)) / counts[:, 0].clip(1)
+
+    for describe, (times, least), fault in (
+        (unturned, FAR, "lie far, in another pose, vertex order or up axis,"),
+        (roughness, TORN, "have spikes or tears that set them apart"),
+    ):
+        median = np.median([describe(body) for body in bodies[:: 1 + len(bodies) // 100]], axis=0)
+        farthest = np.array([np.abs(describe(body) - median).max() for body in bodies])
+        _name(ids, farthest > max(times * np.median(farthest), least), fault)
+
+
+def _name(ids: list[str], is_stray: np.ndarray, fault: str) -> None:
+    if strays := np.array(ids)[is_stray].tolist():
+        more = f" and {len(strays) - 10} more" if len(strays) > 10 else ""
+        raise InputError(
+            f"These meshes {fault} from the others: {', '.join(strays[:10])}{more}. Repair or remove them."
+        )
