@@ -12,7 +12,7 @@ from raybody.bodies.augment import NeighbourSampler
 from raybody.bodies.space import read_training_people
 from raybody.bodies.template import Template
 from raybody.capture.studio import Studio
-from raybody.recipe.settings import Recipe
+from raybody.recipe.loading import load_recipe
 from raybody.runtime.artifact import Artifact
 from raybody.silhouette.reference import PyrenderRenderer
 
@@ -21,7 +21,7 @@ class Scene:
     """Bodies of a space and their cameras, with the paper's capture."""
 
     def __init__(self, space: str, count: int) -> None:
-        artifact, self.recipe, random = Artifact.open(space, "space"), Recipe(), np.random.default_rng(1)
+        artifact, self.recipe, random = Artifact.open(space, "space"), load_recipe("studio"), np.random.default_rng(1)
         self.shape = Template.read(artifact).shape
         self.bodies = NeighbourSampler(read_training_people(artifact), self.recipe.augment).draw(count, random)
         studio = Studio(self.recipe.capture, self.shape.mean)

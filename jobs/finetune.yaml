@@ -1,7 +1,7 @@
 # Carry a trained model over to a few dozen scans of your own, in any topology.
 #
 #   raybody submit jobs/finetune.yaml --address URL --out s3://my-bucket/runs/fitting-room
-extends: transfer
+extends: phone-transfer
 
 bodies:
   source: s3://my-bucket/fitting-room-scans

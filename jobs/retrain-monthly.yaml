@@ -2,7 +2,7 @@
 #
 #   raybody retrain jobs/retrain-monthly.yaml --registry s3://my-bucket/registry
 #   raybody submit jobs/retrain-monthly.yaml --stage retrain --address URL --out s3://my-bucket/registry
-extends: studio
+extends: phone
 
 bodies:
   source: s3://my-bucket/scans # add and remove files here, and keep each person's file name
@@ -19,6 +19,9 @@ train:
   batch: 1024
   epochs: 8
   memory_gb: 10
+
+# people:
+#   table: s3://my-bucket/people/people.csv # candidates are then tuned, and judged, on real people
 
 retrain:
   tolerance: 0.05 # a candidate whose error is over 5% above the current model's is rejected

@@ -12,6 +12,7 @@ _HOMES = {
     "finetune": "raybody.operations.stages",
     "evaluate": "raybody.evaluation.evaluate",
     "predict": "raybody.prediction.predict",
+    "predict_people": "raybody.prediction.predict",
     "measure": "raybody.operations.measuring",
     "inspect": "raybody.operations.inspection",
     "submit": "raybody.operations.submitting",

@@ -12,7 +12,7 @@ from raybody.bodies import starter
 from raybody.bodies.sexes import sex_names
 from raybody.training.loop import Worker
 from tests.servers import RayCluster, Seaweed
-from tests.support import SMALL, people
+from tests.support import PHONE, SMALL, people
 
 if not torch.cuda.is_available():
     os.environ["TRITON_INTERPRET"] = "1"
@@ -71,17 +71,33 @@ def model(dataset, cluster):
     return dataset.parent / "model"
 
 
+@pytest.fixture(scope="session")
+def phone_model(space, cluster):
+    how = {"overrides": PHONE | {"train.epochs": 8}, "address": cluster.address}
+    raybody.generate(space, out=space.parent / "phone-dataset", **how)
+    with training_here():
+        raybody.train(space.parent / "phone-dataset", out=space.parent / "phone-model", **how)
+    return space.parent / "phone-model"
+
+
 @pytest.fixture
-def trains_here(monkeypatch, tmp_path_factory):
+def trains_here():
+    with training_here():
+        yield
+
+
+@contextlib.contextmanager
+def training_here():
     """Runs the real loop in this process, for tests that are not about Ray Train, whose start takes ten seconds."""
 
     def launch(job, cluster, steps):
-        meeting = f"file://{tmp_path_factory.mktemp('gloo')}/rendezvous"
-        torch.distributed.init_process_group("gloo", meeting, rank=0, world_size=1)
+        torch.distributed.init_process_group("gloo", store=torch.distributed.HashStore(), rank=0, world_size=1)
         try:
             Worker(job, torch.device("cpu")).run()
         finally:
             torch.distributed.destroy_process_group()
 
-    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    monkeypatch.setattr("raybody.training.launch.launch", launch)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("GLOO_SOCKET_IFNAME", "lo")
+        patch.setattr("raybody.training.launch.launch", launch)
+        yield

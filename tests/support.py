@@ -14,12 +14,14 @@ from scipy.spatial.transform import Rotation
 
 from raybody.bodies import starter
 from raybody.bodies.rig import ARM, JOINTS
-from raybody.runtime.artifact import digest
+from raybody.recipe.loading import load_recipe
+from raybody.recipe.settings import Recipe
+from raybody.runtime.artifact import digest, flatten
 from raybody.runtime.storage import Location
 from raybody.silhouette.egl_devices import device_index
 from raybody.silhouette.renderer import RendererUnavailable
 
-SMALL = {
+PHONE = {
     "space.components": 24,
     "dataset.samples": 6000,
     "dataset.shard_rows": 512,
@@ -29,6 +31,11 @@ SMALL = {
     "train.epochs": 4,
     "train.batch": 128,
 }
+SMALL = {
+    key: value
+    for key, value in flatten(load_recipe("studio").model_dump()).items()
+    if value != flatten(Recipe().model_dump())[key]
+} | PHONE
 
 
 @functools.cache

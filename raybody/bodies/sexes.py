@@ -11,7 +11,7 @@ SEXES = {"f": 1.0, "m": -1.0}
 _WORDS = {
     **dict.fromkeys(["f", "female", "woman", "w"], SEXES["f"]),
     **dict.fromkeys(["m", "male", "man"], SEXES["m"]),
-    **dict.fromkeys(["", "x", "u", "other", "unknown"], 0.0),
+    **dict.fromkeys(["", "other", "unknown"], 0.0),
 }
 
 

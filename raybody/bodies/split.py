@@ -17,7 +17,7 @@ def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
     """Each person's part, by name."""
     if len(ids) < sum(FEWEST.values()):
         raise InputError(f"bodies.source has too few meshes: {len(ids)}. Give at least {sum(FEWEST.values())}.")
-    place = np.array([int(digest(person.encode())[:12], 16) / 16**12 for person in ids])
+    place = _places(ids)
     bounds = np.array([0, 1 - settings.test - settings.validation, 1 - settings.test, 1])
     parts = np.array(PARTS)[np.searchsorted(bounds, place, side="right") - 1]
 
@@ -28,3 +28,13 @@ def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
             distance = np.where(np.isin(parts, can_spare), np.maximum(low - place, place - high), np.inf)
             parts[distance.argmin()] = part
     return parts
+
+
+def hold_out(ids: Sequence[str], share: float) -> np.ndarray:
+    """Who is in the validation part, of two parts. Each has at least one person."""
+    place = _places(ids)
+    return (place >= min(1 - share, place.max())) & (place > place.min())
+
+
+def _places(ids: Sequence[str]) -> np.ndarray:
+    return np.array([int(digest(person.encode())[:12], 16) / 16**12 for person in ids])

@@ -42,7 +42,7 @@ class _Tailor:
         below_crotch = 0.75 * anatomy.crotch + 0.25 * anatomy.leg("left", crotch - 0.05)
         yield "chest", [self._girth(anatomy.trunk, anatomy.spine(lowest_chest), below_armpits, FULLEST, Y)]
         yield "waist", trunk(torso(WAIST - 0.06), torso(WAIST + 0.07), NARROWEST)
-        yield "hip", trunk(crotch + 0.007, torso(0.2), FULLEST)
+        yield "hip", trunk(crotch + 0.007, torso(0.155), FULLEST)
         yield "head", trunk(neck(0.72), neck(0.86), FULLEST)
         yield "neck", trunk(neck(0.1), neck(0.32), NARROWEST, NECK_AXIS)
         yield "underbust", trunk(torso(0.56), torso(0.63), NARROWEST)

@@ -8,11 +8,23 @@ from typer import Argument, Option
 
 import raybody
 from raybody.cli import printing
-from raybody.cli.options import Address, AsJson, Data, Model, Out, Overrides, Recipe, RecipeArgument, Registry
+from raybody.cli.options import (
+    Address,
+    AsJson,
+    Data,
+    MaybeData,
+    Model,
+    Out,
+    Overrides,
+    People,
+    Recipe,
+    RecipeArgument,
+    Registry,
+)
 from raybody.cli.printing import show
 from raybody.operations import STAGES
-from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
-from raybody.runtime.errors import RaybodyError
+from raybody.recipe import DEFAULT_RECIPE
+from raybody.runtime.errors import InputError, RaybodyError
 
 REJECTED = 3
 
@@ -76,42 +88,50 @@ def train(
 @app.command()
 def finetune(
     model: Model,
-    data: Data,
     out: Out,
-    recipe: Recipe = FINETUNE_RECIPE,
+    data: MaybeData = None,
+    people: People = None,
+    recipe: Annotated[str | None, Option("--recipe", metavar="RECIPE", help="Else transfer, or people.")] = None,
     overrides: Overrides = None,
     address: Address = None,
     as_json: AsJson = False,
 ) -> None:
-    """Carry a model over to a small set of other scans."""
-    show(raybody.finetune(model, data, out=out, recipe=recipe, overrides=overrides or (), address=address), as_json)
+    """Carry a model over to other scans, or to real people's tape measurements."""
+    how = {"out": out, "recipe": recipe, "overrides": overrides or (), "address": address}
+    show(raybody.finetune(model, data, people=people, **how), as_json)
 
 
 @app.command()
 def evaluate(
     model: Model,
-    data: Data,
-    report: Annotated[str | None, Option(metavar="DIR", help="Also write the figures to this folder.")] = None,
+    data: MaybeData = None,
+    people: People = None,
+    inputs: Annotated[str | None, Option(help="What the model is told, of height,weight,sex.")] = None,
+    report: Annotated[str | None, Option(metavar="DIR", help="Also write a report to this folder.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure a model's errors on a dataset's test people."""
-    show(raybody.evaluate(model, data, report=report), as_json, printing.evaluation)
+    """Measure a model's errors on a dataset's test people, or on a people table."""
+    show(raybody.evaluate(model, data, people=people, inputs=inputs, report=report), as_json, printing.evaluation)
 
 
 @app.command()
 def predict(
     model: Model,
-    front: Annotated[str, Argument(help="The mask from the front.")],
-    side: Annotated[str, Argument(help="The mask from the side.")],
-    height: Annotated[str, Option(help="As 172, 172cm, 1.72m or 5'8\".")],
+    front: Annotated[str | None, Argument(help="The mask from the front.")] = None,
+    side: Annotated[str | None, Argument(help="The mask from the side.")] = None,
+    height: Annotated[str | None, Option(help="As 172, 172cm, 1.72m or 5'8\".")] = None,
     weight: Annotated[str | None, Option(help="As 70, 70kg or 154lb.")] = None,
     sex: Annotated[str | None, Option(help="f or m.")] = None,
-    mesh: Annotated[
-        str | None, Option(metavar="FILE", help="Write the body as .glb, .obj, .ply, .stl or .off.")
-    ] = None,
+    mesh: Annotated[str | None, Option(metavar="FILE", help="Write the body: .glb, .obj, .ply, .stl or .off.")] = None,
+    people: People = None,
+    out: Annotated[str | None, Option(metavar="CSV", help="Where the results of --people go.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Measure one person from two masks."""
+    """Measure one person from two masks, or everyone in a table."""
+    if people and out and not any([front, height, weight, sex, mesh]):
+        return show(raybody.predict_people(model, people, out=out), as_json)
+    if people or out or not (side and height):
+        raise InputError("Give either FRONT, SIDE and --height, or --people and --out.")
     body = raybody.predict(model, front, side, height=height, weight=weight, sex=sex)
     if mesh:
         body.save_mesh(mesh)
@@ -170,12 +190,13 @@ def submit(
 def retrain(
     recipe: RecipeArgument,
     registry: Annotated[str, Option(metavar="URI", help="Where the versions are kept.")],
+    people: People = None,
     overrides: Overrides = None,
     address: Address = None,
     as_json: AsJson = False,
 ) -> None:
     """Make a new version if anything has changed, and promote it unless it is worse. Exit with 3 if it is."""
-    result = raybody.retrain(recipe, registry=registry, overrides=overrides or (), address=address)
+    result = raybody.retrain(recipe, registry=registry, people=people, overrides=overrides or (), address=address)
     show(result, as_json)
     raise typer.Exit(REJECTED if result["status"] == "rejected" else 0)
 

@@ -6,9 +6,11 @@ from typer import Argument, Option
 
 Out = Annotated[str, Option("--out", metavar="URI", help="Where to write: a local folder or s3://.")]
 Data = Annotated[str, Option("--data", metavar="DATASET", help="A dataset that `generate` made.")]
+MaybeData = Annotated[str | None, Option("--data", metavar="DATASET", help="A dataset that `generate` made.")]
+People = Annotated[str | None, Option("--people", metavar="CSV", help="A table of real people.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, or a registry for its current model.")]
 Registry = Annotated[str, Argument(metavar="REGISTRY", help="A registry that `retrain` keeps.")]
-RECIPE_HELP = "A built-in recipe (such as quickstart, studio or paper) or a YAML file."
+RECIPE_HELP = "A built-in recipe (such as quickstart, phone, studio or paper) or a YAML file."
 RecipeArgument = Annotated[str, Argument(metavar="RECIPE", help=RECIPE_HELP)]
 Recipe = Annotated[str, Option("--recipe", metavar="RECIPE", help=RECIPE_HELP)]
 Overrides = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="Change a recipe key. Repeatable.")]

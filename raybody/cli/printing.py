@@ -37,20 +37,22 @@ def _text(value: Any) -> str:
 
 def evaluation(result: Result) -> Lines:
     guess = result["height_only"]
-    yield f"Errors in cm, on {result['people']:,} held-out people ({result['samples']:,} pairs of masks):"
-    yield f"{'':<16}{'mean':>8}{'bias':>8}{'90th':>8}{'from height alone':>20}"
+    yield f"Errors in cm, on {result['people']:,} people ({result['samples']:,} pairs; {result['refused']:,} refused)"
+    yield f"from the masks and the {', '.join(result['inputs'])}:"
+    yield f"{'':<20}{'mean':>8}{'bias':>8}{'90th':>8}{'from height alone':>20}"
     for label, key in ("vertex mean", "vertex_mean_cm"), ("vertex max", "vertex_max_cm"):
         if result[key] is not None:
-            yield f"{label:<16}{result[key]:>8.2f}{'':>16}{guess[key]:>20.2f}"
+            yield f"{label:<20}{result[key]:>8.2f}{'':>16}{guess[key]:>20.2f}"
     for name, errors in result["measurements"].items():
         figures = "".join(f"{errors[key]:>8.2f}" for key in ("mae_cm", "bias_cm", "p90_cm"))
-        yield f"{name:<16}{figures}{guess['measurements'][name]['mae_cm']:>20.2f}"
+        yield f"{name:<20}{figures}{guess['measurements'][name]['mae_cm']:>20.2f}"
     shown = [name for name in ("chest", "waist", "hip") if name in result["measurements"]]
-    yield f"\n{'':<16}{'people':>8}" + "".join(f"{name:>8}" for name in shown)
+    yield f"\n{'':<20}{'people':>8}" + "".join(f"{name:>8}" for name in shown)
     for label, key in ("BMI", "by_bmi"), ("sex", "by_sex"):
         for group, errors in result[key].items():
-            figures = "".join(f"{errors['measurements'][name]['mae_cm']:>8.2f}" for name in shown)
-            yield f"{f'{label} {group}':<16}{errors['people']:>8}{figures}"
+            found = (errors["measurements"].get(name) for name in shown)
+            figures = "".join(f"{own['mae_cm']:>8.2f}" if own else " " * 8 for own in found)
+            yield f"{f'{label} {group}':<20}{errors['people']:>8}{figures}"
 
 
 def run(result: Result) -> Lines:
@@ -75,7 +77,10 @@ def _program() -> list[str]:
 def body(result: Result) -> Lines:
     for name, value in result["measurements"].items():
         unit = "kg" if "kg" in value else "cm"
-        yield f"{name:<16}{value[unit]:>7.1f} {unit}"
+        interval = (
+            "   90%: {low_cm:.1f} to {high_cm:.1f}, from {interval_from}".format(**value) if "low_cm" in value else ""
+        )
+        yield f"{name:<20}{value[unit]:>7.1f} {unit}{interval}"
     for warning in result["warnings"]:
         yield f"Warning: {warning}"
 

@@ -10,6 +10,7 @@ from raybody.bodies.shape import blend, blend_weights
 from raybody.bodies.space import HeldOut, read_training_people
 from raybody.bodies.split import PARTS
 from raybody.bodies.template import Template
+from raybody.capture.base import VIEWS, Capture, Columns
 from raybody.capture.studio import Studio
 from raybody.dataset import schema
 from raybody.dataset.layout import Shard
@@ -18,12 +19,11 @@ from raybody.runtime.artifact import Artifact
 from raybody.runtime.errors import InputError
 from raybody.silhouette.choice import open_renderer
 from raybody.silhouette.contour import contours
+from raybody.silhouette.renderer import Renderer
 
 MAX_DRAWS = 20
 FREQUENT = 0.1  # past this share of redrawn rows, the set no longer shows the capture that the recipe asks for
 IDS_PER_PART = 10**12
-
-Columns = dict[str, np.ndarray]
 
 
 class ShardMaker:
@@ -32,7 +32,7 @@ class ShardMaker:
         shape, capture = self._template.shape, recipe.capture
         self.renderer = open_renderer(renderer, shape.faces, capture.width, capture.height, gpu=gpu)
         self._basis = self.renderer.to_device(shape.basis)
-        self._studio = Studio(capture, shape.mean)
+        self._capture = _open_capture(recipe, self._template, self.renderer)
         self._held_out = functools.lru_cache(maxsize=1)(functools.partial(HeldOut.read, space))
         people = read_training_people(space)
         if recipe.augment.method == "neighbours":
@@ -54,8 +54,7 @@ class ShardMaker:
             if len(failed) > FREQUENT * shard.rows + 5 or draws == MAX_DRAWS:
                 raise InputError(
                     f"{len(failed)} of {shard.rows} silhouettes for {shard.name} were empty or cut by the frame. "
-                    "Raise capture.frame_m, capture.width or capture.distance, or lower capture.noise_m, "
-                    "and use a new folder."
+                    f"{self._capture.advice}, and use a new folder."
                 )
             redrawn += len(failed)
             again, whole[failed] = self._draw(shard.part, rows[failed], random)
@@ -76,9 +75,9 @@ class ShardMaker:
             bodies = Bodies(people.coefficients, people.heights, people.sexes)[who]
             subjects, measurements, weights = (np.array(people.ids)[who], people.measurements[who], people.weights[who])
 
-        capture = self._studio.draw(bodies.heights, random)
-        views = self._studio.cameras(capture, bodies.heights)
-        points = np.empty((len(views), 2, len(rows), self._recipe.capture.points), np.int16)
+        drawn = self._capture.draw(bodies.heights, random)
+        drawn["weight_error_kg"] = random.normal(0, self._recipe.capture.weight_error_kg, len(rows))
+        points = np.empty((len(VIEWS), 2, len(rows), self._recipe.capture.points), np.int16)
         whole = np.ones(len(rows), bool)
         for start in range(0, len(rows), self.renderer.batch):
             batch = slice(start, start + self.renderer.batch)
@@ -86,8 +85,11 @@ class ShardMaker:
                 vertices = blend(blends[batch], self._basis, bodies_innermost=self.renderer.views_innermost)
             else:
                 vertices = self.renderer.to_device(people.vertices[who[batch]])
-            for view, cameras in enumerate(views):
-                found, usable = contours(self.renderer.outlines(vertices, cameras[batch]), points.shape[-1])
+            own = {name: values[batch] for name, values in drawn.items()}
+            for view, outlines in enumerate(
+                self._capture.outlines(self.renderer, vertices, bodies.heights[batch], own)
+            ):
+                found, usable = contours(outlines, points.shape[-1])
                 points[view, :, batch] = found.swapaxes(0, 1)
                 whole[batch] &= usable
 
@@ -100,6 +102,14 @@ class ShardMaker:
             "weight_kg": weights,
             "sex": sex_names(bodies.sexes),
             **{f"{name}_cm": 100 * measurements[:, index] for index, name in enumerate(self._template.measurements)},
-            **vars(capture),
+            **drawn,
         }
         return columns, whole
+
+
+def _open_capture(recipe: Recipe, template: Template, renderer: Renderer) -> Capture:
+    if recipe.capture.kind == "studio":
+        return Studio(recipe.capture, template.shape.mean)
+    from raybody.capture.phone import Phone  # it loads OpenCV and SciPy
+
+    return Phone(recipe.phone, template, renderer)

@@ -20,7 +20,7 @@ class Rows:
     contours: np.ndarray  # (rows, 4, points) int16, in the order of CONTOUR_COLUMNS
     coefficients: np.ndarray  # (rows, components)
     measurements: np.ndarray  # (rows, measurements), in metres
-    facts: np.ndarray  # (rows, 3): height in metres, stated weight in kilograms, sex; 0 where unknown
+    facts: np.ndarray  # (rows, 3): as stated: height in metres, weight in kilograms, sex; 0 where unknown
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -78,12 +78,15 @@ def decode(shard: bytes, start: int, stop: int, measurements: list[str]) -> Rows
     names = numbers("sex")
     sexes = np.select([names == name for name in SEXES], list(SEXES.values()), 0)
     stated_weights = numbers("weight_kg") + numbers("weight_error_kg")
+    stated_heights = numbers("height_cm") + (
+        numbers("height_error_cm") if "height_error_cm" in table.schema.names else 0
+    )
     return Rows(
         ids=numbers("sample_id"),
         contours=np.stack([numbers(name) for name in CONTOUR_COLUMNS], axis=1),
         coefficients=numbers("coefficients"),
         measurements=np.column_stack([numbers(f"{name}_cm") for name in measurements]) / 100,
-        facts=np.column_stack([numbers("height_cm") / 100, stated_weights, sexes]).astype(np.float32),
+        facts=np.column_stack([stated_heights / 100, stated_weights, sexes]).astype(np.float32),
     )
 
 

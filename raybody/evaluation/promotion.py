@@ -1,18 +1,13 @@
 """Whether a candidate may replace the current model."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from raybody.evaluation.errors import Errors
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
-
-if TYPE_CHECKING:  # it brings in torch
-    from raybody.evaluation.errors import Errors
 
 
 @dataclass(frozen=True)
@@ -23,26 +18,32 @@ class Verdict:
 
 
 def judge(
-    candidate: Errors, guess: Errors, current: Errors | None, seen_by_current: Collection[str], tolerance: float
+    candidate: Errors,
+    guess: Errors,
+    current: Errors | None,
+    seen_by_current: Collection[str],
+    tolerance: float,
+    *,
+    tapes_moved: bool = False,
 ) -> Verdict:
     """By the mean error of the measurements that both give, on the people whom neither was trained on."""
-    fair = ~np.isin(candidate.subjects, list(seen_by_current))
-    if not fair.any():
+    fair = list(set(candidate.subjects) - set(seen_by_current))
+    if not fair:
         raise InputError(
-            "The current model was trained on every validation person. Add scans, or raise bodies.validation."
+            "The current model was trained on every validation person. Add people, or raise the validation share."
         )
     shared = [name for name in candidate.measurements if current is None or name in current.measurements]
 
-    def error(errors: Errors, people: np.ndarray, *, less_offsets: bool = False) -> float:
-        misses = np.stack([errors.measurements[name][people] for name in shared])
-        return float(np.abs(misses - less_offsets * np.median(misses, axis=1, keepdims=True)).mean())
+    def error(errors: Errors, *, less_offsets: bool = False) -> float:
+        misses = np.stack([errors.measurements[name][np.isin(errors.subjects, fair)] for name in shared])
+        misses = np.abs(misses - np.median(misses, axis=1, keepdims=True) if less_offsets else misses)
+        return float(np.inf if np.isnan(misses).all() else np.nanmean(misses))
 
-    new, guessed = error(candidate, fair), error(guess, fair)
-    figures = {"people": len(set(candidate.subjects[fair])), "candidate_cm": new, "height_only_cm": guessed}
+    new, guessed = error(candidate), error(guess)
+    figures = {"people": len(fair), "candidate_cm": new, "height_only_cm": guessed}
     if current is None:
         is_useful = new < guessed
         return Verdict(is_useful, f"{new:.3f} cm, against {guessed:.3f} cm from height alone", figures)
-    # On another topology its own tapes cannot be laid, and the new ones lie a little elsewhere. That is no fault.
-    old = error(current, fair, less_offsets=current.vertex_means is None and figures["people"] > 1)
+    old = error(current, less_offsets=tapes_moved and len(fair) > 1)
     reason = f"{new:.3f} cm, against the current model's {old:.3f} cm; up to {tolerance:.0%} more is allowed"
     return Verdict(new <= old * (1 + tolerance), reason, figures | {"current_cm": old})

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from PIL import Image
 
 from raybody.bodies.shape import Shape
-from raybody.capture.studio import VIEWS, Studio
+from raybody.capture.base import VIEWS
+from raybody.capture.studio import Studio
 from raybody.evaluation.errors import Errors
 from raybody.models.saved import Model
 from raybody.recipe.settings import CaptureSettings
@@ -45,7 +46,7 @@ def _refuse_overwriting(folder: Location, files: dict[str, bytes]) -> None:
 
 def _example_masks(model: Model) -> list[bytes]:
     """The model's mean body, as its own capture sees it."""
-    shape, settings = (model.template.shape, CaptureSettings(**model.artifact.summary["capture"] | {"noise_m": 0}))
+    shape, settings = (model.template.shape, CaptureSettings(**model.captured["capture"] | {"noise_m": 0}))
     heights = np.array([EXAMPLE_HEIGHT_CM / 100], np.float32)
     studio, renderer = (Studio(settings, shape.mean), KernelRenderer(shape.faces, settings.width, settings.height))
     files = []
@@ -57,9 +58,9 @@ def _example_masks(model: Model) -> list[bytes]:
 
 
 def _figure(errors: Errors, shape: Shape) -> bytes:
-    series = {name: np.abs(values) for name, values in errors.measurements.items()}
-    if errors.vertex_means is not None and errors.vertex_maxima is not None:
-        series = {"mean vertex": errors.vertex_means, "largest vertex": errors.vertex_maxima} | series
+    series = {name: np.abs(values[np.isfinite(values)]) for name, values in errors.measurements.items()}
+    if errors.surfaces:
+        series = {"mean vertex": errors.surfaces.means, "largest vertex": errors.surfaces.maxima} | series
     figure = Figure(figsize=(13, 6.5), layout="constrained")
     axes = figure.subplot_mosaic(
         [["histogram", "front", "side"], ["cumulative", "front", "side"]], width_ratios=[3, 2, 1.3]
@@ -73,9 +74,9 @@ def _figure(errors: Errors, shape: Shape) -> bytes:
     axes["cumulative"].set(xlabel="error (cm)", ylabel="share of rows within it", xlim=(0, bins[-1]))
     for view, toward_camera in VIEWS.items():
         axes[view].axis("off")
-        if errors.heat is not None:
-            painted = _paint(axes[view], shape, np.array(toward_camera), errors.heat)
-    if errors.heat is not None:
+        if errors.surfaces:
+            painted = _paint(axes[view], shape, np.array(toward_camera), errors.surfaces.heat)
+    if errors.surfaces:
         figure.colorbar(painted, ax=axes["side"], label="mean vertex error (cm)", shrink=0.6)
     file = io.BytesIO()
     figure.savefig(file, format="png", dpi=100)

@@ -9,6 +9,8 @@ from raybody.bodies.template import Template
 from raybody.models.fusion import Fusion
 from raybody.models.mlp import Mlp
 from raybody.models.network import Network
+from raybody.models.profile import Profile
+from raybody.models.tailoring import Tailoring
 from raybody.recipe.settings import ModelSettings
 from raybody.silhouette.contour import SCALE
 
@@ -17,25 +19,39 @@ INFERENCE_BATCH = 256
 
 def build_network(settings: ModelSettings, points: int, template: Template) -> Network:
     components = template.shape.components
+    outputs = components + len(template.measurements)
     if settings.name == "fusion":
         return Fusion(settings, points, components)
-    return Mlp(settings, points, components + len(template.measurements))
+    return Mlp(settings, points, outputs) if settings.name == "mlp" else Profile(settings, outputs)
 
 
 class BodyModel(nn.Module):
-    def __init__(self, network: Network, template: Template) -> None:
+    """`measurements` are given for a model that real people have tuned: the template's, then the table's own."""
+
+    def __init__(self, network: Network, template: Template, measurements: list[str] | None = None) -> None:
         super().__init__()
-        self.network, self.template = network, template
-        self._regression = LabelRegression(*map(torch.tensor, vars(template.regression).values()))
+        self.network, self.template, self.measurements = network, template, measurements or template.measurements
+        sizes = template.shape.components, len(template.measurements), len(self.measurements)
+        self.tailoring = Tailoring(*sizes) if measurements else None
+        for name, array in vars(template.regression).items():
+            self.register_buffer(name, torch.tensor(array), persistent=False)
 
     def forward(self, contours: Tensor, facts: Tensor) -> tuple[Tensor, Tensor]:
-        """Coefficients, and measurements in metres. A network that gives none is measured on its mesh."""
-        outputs = self.network(self.network.features(contours), facts)
-        components = self.template.shape.components
-        coefficients, lengths = outputs[:, :components], outputs[:, components:]
-        if self.network.outputs == components:
-            lengths = self._regression(coefficients)[:, :-1]  # the last is the volume
-        return coefficients, lengths * facts[:, :1]
+        """Coefficients, and measurements in metres."""
+        coefficients, lengths = self.unit_body(self.network.features(contours), facts)
+        return coefficients, self.in_metres(coefficients, lengths, facts[:, :1])
+
+    def unit_body(self, features: Tensor, facts: Tensor) -> tuple[Tensor, Tensor]:
+        """A network that gives no lengths is measured on its mesh."""
+        outputs, components = self.network(features, facts), self.template.shape.components
+        if self.network.outputs > components:
+            return outputs[:, :components], outputs[:, components:]
+        with torch.autocast(outputs.device.type, enabled=False):
+            regression = LabelRegression(**dict(self.named_buffers(recurse=False)))
+            return outputs, regression(outputs)[:, :-1]  # the last is the volume
+
+    def in_metres(self, coefficients: Tensor, lengths: Tensor, heights: Tensor) -> Tensor:
+        return self.tailoring(coefficients, lengths, heights) if self.tailoring else lengths * heights
 
     @torch.inference_mode()
     def infer(self, stored_contours: np.ndarray, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -3,22 +3,13 @@
 import torch
 from torch import Tensor, nn
 
+from raybody.models.layers import FACT_FEATURES, Residual, fact_features, zeroed
 from raybody.models.network import Network, scale_of
 from raybody.recipe.settings import ModelSettings
 
-FACT_FEATURES = 4
 LIMIT = 8  # standard deviations: past this a feature shows something that training never did
 LEAST_VARIANCE = 1e-8
 RIDGE = 5e-7  # in squared body heights: about the variance that pixels alone cause
-
-
-class Residual(nn.Module):
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
-
-    def forward(self, hidden: Tensor) -> Tensor:
-        return hidden + self.layers(hidden)
 
 
 class Mlp(Network):
@@ -35,9 +26,7 @@ class Mlp(Network):
         self.register_buffer("linear_fit", torch.zeros(coordinates, outputs))
         self.entry = nn.Linear(features + FACT_FEATURES, settings.width)
         self.residuals = nn.Sequential(*(Residual(settings.width) for _ in range(settings.blocks)))
-        self.head = nn.Linear(settings.width, outputs)
-        nn.init.zeros_(self.head.weight)
-        nn.init.zeros_(self.head.bias)
+        self.head = zeroed(nn.Linear(settings.width, outputs))
 
     def features(self, contours: Tensor) -> Tensor:
         """The linear fit's outputs, then the whitened contours."""
@@ -62,17 +51,10 @@ class Mlp(Network):
 
     def forward(self, features: Tensor, facts: Tensor) -> Tensor:
         linear, whitened = features[:, : self.outputs], features[:, self.outputs :]
-        hidden = self.residuals(self.entry(torch.cat([whitened, _fact_features(facts)], dim=1)))
+        hidden = self.residuals(self.entry(torch.cat([whitened, fact_features(facts)], dim=1)))
         return linear + self.read_out(hidden)
 
 
 def _paired(contours: Tensor) -> Tensor:
     """Neighbouring points differ by little more than pixel noise."""
     return nn.functional.avg_pool1d(contours, 2).flatten(1)
-
-
-def _fact_features(facts: Tensor) -> Tensor:
-    height, weight, sex = facts.unbind(dim=1)
-    is_weighed = (weight > 0).to(facts.dtype)
-    bulk = (weight.clamp(min=1) / height**3 / 15).log()  # 15 kg per cubed metre is an average adult
-    return torch.stack([10 * (height - 1.7), 5 * bulk * is_weighed, is_weighed, sex], dim=1)

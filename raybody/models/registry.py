@@ -9,6 +9,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 STATE_FILE = "registry.json"
+SUBJECT = "subject:"  # before the id of someone in a people table, who is not the scan of that name
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,6 @@ RIDGE = 3e-5  # in squared body heights: a width may be off by a centimetre
 
 @dataclass(frozen=True)
 class RoughFit:
-    mean_contours: np.ndarray  # (4, points), in body heights
     mean_widths: np.ndarray  # (2, BANDS)
     mean_targets: np.ndarray  # coefficients, then measurements, of the unit-height body
     slopes: np.ndarray
@@ -30,11 +29,11 @@ class RoughFit:
         offsets = (widths - widths.mean(axis=0))[..., FITTED].reshape(len(rows), -1)
         moments = offsets.T @ offsets + RIDGE * len(rows) * np.eye(offsets.shape[1])
         slopes = np.linalg.solve(moments, offsets.T @ targets)
-        return cls(rows.contours.mean(axis=0) / SCALE, widths.mean(axis=0), targets.mean(axis=0), slopes)
+        return cls(widths.mean(axis=0), targets.mean(axis=0), slopes)
 
     def __call__(self, stored_contours: np.ndarray) -> np.ndarray:
-        widths = band_widths(stored_contours.reshape(2, 2, -1))
-        return self.mean_targets + (widths - self.mean_widths)[:, FITTED].ravel() @ self.slopes
+        widths = band_widths(stored_contours.reshape(len(stored_contours), 2, 2, -1))
+        return self.mean_targets + (widths - self.mean_widths)[..., FITTED].reshape(len(widths), -1) @ self.slopes
 
 
 def band_widths(stored_contours: np.ndarray) -> np.ndarray:

@@ -1,7 +1,8 @@
 """A model as a folder. It holds weights and a template, and no one's body."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
+import numpy as np
 import safetensors.torch
 
 from raybody.bodies.template import Template
@@ -9,10 +10,12 @@ from raybody.models.body_model import BodyModel, build_network
 from raybody.models.registry import open_model
 from raybody.models.rough import RoughFit
 from raybody.recipe.settings import Recipe
-from raybody.runtime.artifact import Artifact
+from raybody.runtime.artifact import Artifact, Draft, Json
+from raybody.runtime.migration import ADDED_KEYS
 from raybody.runtime.storage import Location, PathLike
 
 WEIGHTS_FILE = "weights.safetensors"
+TAILORING_FILE = "tailoring.safetensors"
 ROUGH_FILE = "rough.safetensors"
 
 
@@ -31,6 +34,26 @@ class Model:
     def points(self) -> int:
         return self.artifact.summary["points"]
 
+    @property
+    def measurements(self) -> list[str]:
+        return self.body_model.measurements
+
+    @property
+    def captured(self) -> Json:
+        """The `capture` keys of its dataset, and the `phone` keys if it has those."""
+        summary = self.artifact.summary
+        return {"capture": ADDED_KEYS["capture"] | summary["capture"], "phone": summary.get("phone")}
+
+    @property
+    def inputs(self) -> np.ndarray:
+        """Which of the height, the weight and the sex it was trained with."""
+        return np.array([True, self.artifact.summary.get("knows_weight", True), self.artifact.summary["knows_sex"]])
+
+    def interval_origins(self) -> dict[str, str]:
+        """`people` or `simulation`, for each measurement that has an interval."""
+        described = {name: self.artifact.summary["measurements"][name] for name in self.measurements}
+        return {name: own["interval"]["from"] for name, own in described.items() if own.get("interval")}
+
 
 ModelLike = Model | PathLike | Location
 
@@ -43,4 +66,14 @@ def load_model(model: ModelLike) -> Model:
     recipe, template = Recipe.model_validate(artifact.plan.recipe), Template.read(artifact)
     network = build_network(recipe.model, artifact.summary["points"], template)
     network.load_state_dict(safetensors.torch.load(artifact.file(WEIGHTS_FILE)))
-    return Model(artifact, recipe, BodyModel(network, template).eval(), RoughFit(**artifact.arrays(ROUGH_FILE)))
+    body_model = BodyModel(network, template, artifact.summary.get("outputs")).eval()
+    if body_model.tailoring:
+        body_model.tailoring.load_state_dict(safetensors.torch.load(artifact.file(TAILORING_FILE)))
+    rough = artifact.arrays(ROUGH_FILE)
+    return Model(artifact, recipe, body_model, RoughFit(*(rough[part.name] for part in fields(RoughFit))))
+
+
+def add_weights(draft: Draft, model: BodyModel) -> None:
+    draft.add(WEIGHTS_FILE, safetensors.torch.save(model.network.state_dict()))
+    if model.tailoring:
+        draft.add(TAILORING_FILE, safetensors.torch.save(model.tailoring.state_dict()))

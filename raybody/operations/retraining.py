@@ -1,7 +1,7 @@
 """Retraining on a schedule: make a candidate from what has changed, and promote it only if it is no worse."""
 
 import json
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from datetime import UTC, datetime
 
 import raybody
@@ -9,8 +9,9 @@ from raybody.bodies import scans
 from raybody.bodies.source import Source
 from raybody.bodies.space import IDS_FILE, build_space, find_source, fingerprint_of, read_ids
 from raybody.dataset.generate import generate_dataset
-from raybody.evaluation.promotion import Verdict, judge
-from raybody.models.registry import Registry, Version, open_model
+from raybody.evaluation.promotion import Verdict
+from raybody.models.registry import SUBJECT, Registry, Version, open_model
+from raybody.people.table import People
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe, RetrainSettings
 from raybody.runtime.artifact import PLAN, Artifact, Json, digest, encode_json
@@ -21,13 +22,22 @@ from raybody.runtime.progress import note
 from raybody.runtime.storage import Location, PathLike, absolute
 from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
+from raybody.training.tune import second_stage, split_subjects, tune_model
 
 SOURCE_FILE = "source.json"  # the meshes as the last run found them
 
 
-def retrain(recipe: RecipeLike, *, registry: PathLike, overrides: Overrides = (), address: str | None = None) -> Json:
+def retrain(
+    recipe: RecipeLike,
+    *,
+    registry: PathLike,
+    people: PathLike | None = None,
+    overrides: Overrides = (),
+    address: str | None = None,
+) -> Json:
     """The result's `status` is `promoted`, `rejected`, `unchanged`, or `busy` while another run works."""
-    settings, location = load_recipe(recipe, overrides), Location.at(registry)
+    settings = load_recipe(load_recipe(recipe, overrides), {"people.table": people} if people else {})
+    location = Location.at(registry)
     lease = Lease(Registry.open_or_create(location).lock, settings.retrain.lock_seconds)
     with lease.held() as is_ours, Cluster(address) as cluster:
         state = Registry.open(location)
@@ -72,6 +82,7 @@ class _Retraining:
     def __init__(self, recipe: Recipe, registry: Registry, lease: Lease, cluster: Cluster) -> None:
         self._recipe, self._registry, self._lease, self._cluster = recipe, registry, lease, cluster
         self._source = find_source(recipe.bodies)
+        self._table = People.read(recipe.people.table, labelled=True) if recipe.people.table else None
         self._base = open_model(recipe.model.base) if recipe.model.base else None
         if self._base and self._base.location.lies_in(registry.location):
             raise InputError("model.base lies in this registry, so each model would owe something to removed people.")
@@ -80,7 +91,9 @@ class _Retraining:
         recipe, registry = self._recipe, self._registry
         meshes, listing = self._look_at_source()
         base = self._base.fingerprint if self._base else None
-        request = _key(meshes, base, [recipe.read_by(kind) for kind in ("space", "dataset", "model", "version")])
+        table = self._table.fingerprint() if self._table else None
+        keys = [recipe.read_by(kind) for kind in ("space", "dataset", "model", "version")]
+        request = _key(meshes, base, keys, table, table and second_stage(recipe).read_by("tuned model"))
         if registry.versions and registry.versions[-1].request == request:
             self._note_source(listing, meshes, registry.people(registry.versions[-1].number))
             return {"status": "unchanged", "current": registry.current}
@@ -88,17 +101,21 @@ class _Retraining:
         if self._cluster.address != "local":
             self._cluster.connect().require_shared(registry.location)
         space = build_space(recipe, self._source, self._folder("space", recipe, meshes), meshes)
-        people = read_ids(space)
+        people = self._people(space)
         everyone = self._note_source(listing, meshes, people)
         require_trainable(recipe, recipe.dataset.samples, recipe.capture.points, self._base, self._cluster)
         dataset = self._dataset(recipe, space)
         model = train_model(recipe, dataset, self._folder("model", recipe, dataset.fingerprint, base), self._cluster)
+        if self._table:
+            tuning = second_stage(recipe)
+            tuned = registry.location / "models" / _key(tuning.read_by("tuned model"), model.fingerprint, table)
+            model = tune_model(tuning, model, self._table, tuned, self._cluster)
 
         number = len(registry.versions) + 1
         verdict = self._judge(space, dataset, model, everyone)
         self._lease.confirm()
         registry.record_people(number, people)
-        raybody.evaluate(model.location, dataset.location, report=registry.folder(number) / "report")
+        self._report(model, dataset, registry.folder(number) / "report")
         folder = str(model.location).removeprefix(f"{registry.location}/")
         created = datetime.now(UTC).isoformat(timespec="seconds")
         version = Version(number, created, verdict.promoted, verdict.reason, folder, request, verdict.figures)
@@ -111,29 +128,31 @@ class _Retraining:
 
     def _judge(self, space: Artifact, data: Artifact, model: Artifact, everyone: set[str]) -> Verdict:
         # Imported here: a run with nothing to do needs no torch.
-        from raybody.dataset.reading import Dataset
-        from raybody.evaluation.errors import height_only_errors, model_errors
         from raybody.models.saved import load_model
+        from raybody.operations import judging
 
-        registry, settings, dataset = self._registry, self._recipe.retrain, Dataset(data)
-        errors = model_errors(load_model(model.location), dataset, "validation")
-        guess = height_only_errors(dataset, "validation")
-        if registry.current is None:
-            return judge(errors, guess, None, [], settings.tolerance)
+        def pictured(keys: Json) -> Artifact:
+            return self._dataset(load_recipe(self._recipe, keys | {"dataset.samples": 1}), space)
 
-        current = load_model(registry.location)
-        capture = current.artifact.summary["capture"]
-        if capture != data.plan.recipe["capture"]:  # the same people, pictured as it was trained to see them
-            recipe = load_recipe(self._recipe, {"capture": capture, "dataset.samples": 1})
-            dataset = Dataset(self._dataset(recipe, space))
-        current_errors, seen = model_errors(current, dataset, "validation"), registry.people(registry.current)["train"]
-        gone = registry.made_from(registry.current) - everyone
-        if not gone:
-            return judge(errors, guess, current_errors, seen, settings.tolerance)
-        if set(errors.subjects) <= set(seen):  # no one is left to compare on, and the current model has to go
-            return judge(errors, guess, None, [], settings.tolerance)
-        verdict = judge(errors, guess, current_errors, seen, max(settings.tolerance, settings.tolerance_after_removal))
-        return replace(verdict, reason=f"{verdict.reason}, since that was made from {len(gone)} removed people")
+        candidate = load_model(model.location)
+        if self._table:
+            trial = judging.on_people(
+                self._table, split_subjects(self._table, self._recipe.people)["validation"], candidate
+            )
+        else:
+            trial = judging.on_scans(data, pictured)
+        return judging.verdict_on(candidate, trial, self._registry, everyone, self._recipe.retrain)
+
+    def _report(self, model: Artifact, data: Artifact, folder: Location) -> None:
+        if self._table:
+            held_out = set(split_subjects(self._table, self._recipe.people)["validation"])
+            raybody.evaluate(model.location, people=self._table.of(held_out), report=folder)
+        else:
+            raybody.evaluate(model.location, data.location, report=folder)
+
+    def _people(self, space: Artifact) -> dict[str, list[str]]:
+        subjects = split_subjects(self._table, self._recipe.people) if self._table else {}
+        return {part: ids + [SUBJECT + s for s in subjects.get(part, [])] for part, ids in read_ids(space).items()}
 
     def _dataset(self, recipe: Recipe, space: Artifact) -> Artifact:
         return generate_dataset(recipe, space, self._folder("dataset", recipe, space.fingerprint), self._cluster)
@@ -151,6 +170,7 @@ class _Retraining:
         source, everyone = self._recipe.bodies.source, {person for part in people.values() for person in part}
         found = {
             "source": source and absolute(source),
+            "table": self._table and str(self._table.file),
             "listing": listing,
             "meshes": meshes,
             "people": sorted(everyone),
@@ -181,12 +201,15 @@ def _last_source(registry: Registry) -> Json:
 def _people_now(registry: Registry) -> set[str]:
     """Who was in the source at the last run, less anyone who has left it since."""
     last = _last_source(registry)
-    source = Location.at(last["source"]) if last["source"] else None
     people = set(last["people"])
-    if source and (source.details() or source.matches()):
-        return people & set(scans.read_ids(Source.find([last["source"]])))
-    if source:
-        note(f"{source} cannot be seen from here, so only removals up to the last retraining are known.")
+    for key, is_table in ("source", False), ("table", True):
+        place = Location.at(last[key]) if last.get(key) else None
+        if place and (place.details() or place.matches()):
+            rows = People.read(place, labelled=False).rows if is_table else []
+            now = {SUBJECT + row.subject for row in rows} if is_table else set(scans.read_ids(Source.find([last[key]])))
+            people -= {person for person in people if person.startswith(SUBJECT) == is_table} - now
+        elif place:
+            note(f"{place} cannot be seen from here, so only removals up to the last retraining are known.")
     return people
 
 

@@ -11,7 +11,8 @@ from raybody.bodies.space import build_space, find_source
 from raybody.dataset.generate import generate_dataset
 from raybody.models.registry import open_model
 from raybody.operations import STAGES
-from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE
+from raybody.people.table import People
+from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE, PEOPLE_RECIPE
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import MANIFEST, Artifact, Json, Plan
@@ -20,6 +21,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
+from raybody.training.tune import second_stage, split_subjects, tune_model
 
 
 def space(
@@ -65,16 +67,23 @@ def train(
 
 def finetune(
     model: PathLike,
-    data: PathLike,
+    data: PathLike | None = None,
     *,
+    people: PathLike | None = None,
     out: PathLike,
-    recipe: RecipeLike = FINETUNE_RECIPE,
+    recipe: RecipeLike | None = None,
     overrides: Overrides = (),
     address: str | None = None,
 ) -> Json:
-    """Carries a model over to a dataset of another space."""
-    settings = load_recipe(load_recipe(recipe, overrides), {"model.base": model})
-    return train(data, out=out, recipe=settings, address=address)
+    """Carries a model over to a dataset of another space, or teaches it the measurements of a people table."""
+    if data is not None and people is None:
+        settings = load_recipe(load_recipe(recipe or FINETUNE_RECIPE, overrides), {"model.base": model})
+        return train(data, out=out, recipe=settings, address=address)
+    if data is not None or people is None:
+        raise InputError("Give either --data or --people to fine-tune on.")
+    settings, table = load_recipe(recipe or PEOPLE_RECIPE, overrides), People.read(people, labelled=True)
+    with Cluster(address) as cluster:
+        return tune_model(settings, open_model(model), table, Location.at(out), cluster).describe()
 
 
 def run(
@@ -85,11 +94,16 @@ def run(
     address: str | None = None,
     stage: str | None = None,
 ) -> Json:
-    """Every stage, or one, into `out`/space, dataset, model and report."""
+    """Every stage, or one, into `out`/space, dataset, model and report.
+
+    With `people.table`, the model is tuned on it into `out`/tuned, and the report is of its validation subjects.
+    """
     if stage not in (None, *STAGES):
         raise InputError(f"There is no stage {stage}. Choose one of: {', '.join(STAGES)}.")
     settings, folder = load_recipe(recipe, overrides), Location.at(out)
     wanted, result = [stage] if stage else STAGES, {}
+    table = People.read(settings.people.table, labelled=True) if settings.people.table else None
+    held_out = table and table.of(set(split_subjects(table, settings.people)["validation"]))
     if stage is None:
         _refuse_growing_under_a_model(settings, folder)
     with Cluster(address) as cluster:
@@ -105,11 +119,15 @@ def run(
             result["dataset"] = generate_dataset(settings, shapes, folder / "dataset", cluster).describe()
         if "train" in wanted:
             dataset = Artifact.open(folder / "dataset", "dataset")
-            result["model"] = train_model(settings, dataset, folder / "model", cluster).describe()
+            model = train_model(settings, dataset, folder / "model", cluster)
+            result["model"] = model.describe()
+            if table:
+                result["tuned"] = tune_model(second_stage(settings), model, table, folder / "tuned", cluster).describe()
     if "evaluate" in wanted:
         from raybody.evaluation.evaluate import evaluate  # it brings in torch
 
-        result["evaluation"] = evaluate(folder / "model", folder / "dataset", report=folder / "report")
+        subject = (folder / "tuned", None) if table else (folder / "model", folder / "dataset")
+        result["evaluation"] = evaluate(*subject, people=held_out, report=folder / "report")
     return result
 
 

@@ -21,7 +21,7 @@ from raybody.runtime.progress import note
 from raybody.runtime.storage import PathLike, absolute
 
 BYTES_PER_POINT = 3.15  # measured, for both views
-BYTES_OF_LABELS = 340
+BYTES_OF_LABELS = {"studio": 380, "phone": 1200}
 POLL_SECONDS = 2
 PATIENCE_SECONDS = 120  # with a head that does not answer
 
@@ -72,7 +72,8 @@ def _plan(recipe: Recipe) -> Json:
     return {
         "rows": rows,
         "shards": rows and -(-rows // dataset.shard_rows),
-        "bytes": rows and round(rows * (BYTES_PER_POINT * recipe.capture.points + BYTES_OF_LABELS)),
+        "bytes": rows
+        and round(rows * (BYTES_PER_POINT * recipe.capture.points + BYTES_OF_LABELS[recipe.capture.kind])),
         "resources": {
             "generate": {
                 "renderer": dataset.renderer,

@@ -9,6 +9,8 @@ from raybody.runtime.errors import InputError
 
 HEIGHTS_CM = 100, 250
 WEIGHTS_KG = 20, 350
+LENGTH_UNITS = {"cm": 1, "m": 100, "mm": 0.1, "in": 2.54, "inches": 2.54}
+WEIGHT_UNITS = {"kg": 1, "lb": 0.45359237, "lbs": 0.45359237}
 
 _NUMBER = r"(\d{1,6}(?:[.,]\d{1,20})?)"
 
@@ -21,10 +23,7 @@ def read_facts(height: float | str, weight: float | str | None = None, sex: str 
 
 def _height_cm(height: float | str) -> float:
     feet = re.fullmatch(rf"(\d) ?(?:'|\u2019|ft) ?(?:{_NUMBER} ?(?:\"|\u201d|''|in)?)?", str(height).strip().lower())
-    if feet:
-        value = 30.48 * int(feet[1]) + 2.54 * _number(feet[2] or "0")
-    else:
-        value = _quantity(height, {"": 1, "cm": 1, "m": 100, "mm": 0.1, "in": 2.54})
+    value = 30.48 * int(feet[1]) + 2.54 * _number(feet[2] or "0") if feet else quantity(height, LENGTH_UNITS)
     if not HEIGHTS_CM[0] <= value <= HEIGHTS_CM[1]:
         raise InputError(
             f"A height of {height} is not {HEIGHTS_CM[0]} to {HEIGHTS_CM[1]} cm. Write it as 172, 1.72m or 5'8\"."
@@ -33,7 +32,7 @@ def _height_cm(height: float | str) -> float:
 
 
 def _weight_kg(weight: float | str) -> float:
-    value = _quantity(weight, {"": 1, "kg": 1, "lb": 0.45359237, "lbs": 0.45359237})
+    value = quantity(weight, WEIGHT_UNITS)
     if not WEIGHTS_KG[0] <= value <= WEIGHTS_KG[1]:
         raise InputError(
             f"A weight of {weight} is not {WEIGHTS_KG[0]} to {WEIGHTS_KG[1]} kg. Write it as 70, 70kg or 154lb."
@@ -41,9 +40,10 @@ def _weight_kg(weight: float | str) -> float:
     return value
 
 
-def _quantity(stated: float | str, units: dict[str, float]) -> float:
-    match = re.fullmatch(rf"{_NUMBER} ?([a-z]*)", str(stated).strip().lower())
-    return _number(match[1]) * units.get(match[2], np.nan) if match else np.nan
+def quantity(stated: float | str, units: dict[str, float]) -> float:
+    """NaN if it is not understood. A bare number is in the first unit."""
+    match = re.fullmatch(rf"{_NUMBER}\s?([a-z]*)", str(stated).strip().lower())
+    return _number(match[1]) * units.get(match[2] or next(iter(units)), np.nan) if match else np.nan
 
 
 def _number(text: str) -> float:

@@ -5,31 +5,31 @@ from pathlib import PurePosixPath
 
 import numpy as np
 
-from raybody.capture.studio import MARGIN
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.facts import read_facts
-from raybody.people.masks import MaskLike, read_contour
-from raybody.prediction.views import arrange
+from raybody.people.images import ImageLike
+from raybody.people.table import People
+from raybody.prediction.answers import ROUGH_ANSWER, answer
+from raybody.prediction.pairs import PairReader
+from raybody.prediction.results import write_results
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MESH_FORMATS = ("glb", "obj", "ply", "stl", "off")
-ROUGH_ANSWER = (
-    "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
-    "This is a rough estimate from their widths, and may be wrong by 10 cm or more."
-)
 
 
 @dataclass(frozen=True)
 class Body:
     measurements: dict[str, float]  # in centimetres
+    intervals: dict[str, Json]  # the 90% interval: `low_cm`, `high_cm`, and whether it is from `people` or `simulation`
     vertices: np.ndarray  # (vertices, 3), in metres: +Y up, facing +Z, standing on the origin
     faces: np.ndarray
     warnings: list[str]
 
     def to_json(self) -> Json:
-        return {"measurements": {name: {"cm": cm} for name, cm in self.measurements.items()}, "warnings": self.warnings}
+        figures = {name: {"cm": cm} | self.intervals.get(name, {}) for name, cm in self.measurements.items()}
+        return {"measurements": figures, "warnings": self.warnings}
 
     def save_mesh(self, path: PathLike) -> None:
         import trimesh
@@ -44,8 +44,8 @@ class Body:
 
 def predict(
     model: ModelLike,
-    front: MaskLike,
-    side: MaskLike,
+    front: ImageLike,
+    side: ImageLike,
     *,
     height: float | str,
     weight: float | str | None = None,
@@ -54,21 +54,24 @@ def predict(
     """Masks are image files or arrays. A bare height is in centimetres, and a bare weight in kilograms."""
     facts = read_facts(height, weight, sex)
     model = load_model(model)
-    capture = model.artifact.summary["capture"]
-    body_pixels = capture["height"] * min(facts[0] / capture["frame_m"], 1 / MARGIN)
-    views = (read_contour(mask, view, model.points, body_pixels) for view, mask in (("front", front), ("side", side)))
-    contours, warnings = arrange(model.rough, *views)
-    if not model.artifact.summary["knows_sex"]:
-        facts[2] = 0  # that input has never been trained
-
-    shape = model.template.shape
-    coefficients, lengths = model.body_model.infer(contours[None], facts[None])
-    if not shape.oddness(coefficients)[0] < model.artifact.summary["oddness_limit"]:
-        coefficients, lengths = np.hsplit(model.rough(contours)[None], [shape.components])
-        lengths *= facts[0]
-        warnings.append(ROUGH_ANSWER)
-    vertices = shape.vertices(coefficients, facts[:1])[0]
+    pair = PairReader(model)([front, side], facts[0])
+    answers, shape = answer(model, pair.contours[None], facts[None]), model.template.shape
+    vertices = shape.vertices(answers.coefficients, facts[:1])[0]
     vertices[:, 1] -= vertices[:, 1].min()
     vertices *= facts[0] / vertices[:, 1].max()
-    measurements = dict(zip(model.template.measurements, (round(100 * float(m), 2) for m in lengths[0]), strict=True))
-    return Body(measurements, vertices, shape.faces, warnings)
+    values, margins = (
+        dict(zip(model.measurements, a[0].tolist(), strict=True)) for a in (answers.centimetres, answers.margins)
+    )
+    intervals = {
+        name: {"low_cm": round(values[name] - margins[name], 2), "high_cm": round(values[name] + margins[name], 2)}
+        | {"interval_from": origin}
+        for name, origin in model.interval_origins().items()
+    }
+    warnings = pair.warnings + [ROUGH_ANSWER] * bool(answers.is_rough[0])
+    return Body({name: round(cm, 2) for name, cm in values.items()}, intervals, vertices, shape.faces, warnings)
+
+
+def predict_people(model: ModelLike, people: PathLike, *, out: PathLike) -> Json:
+    """Writes a row of results for each row of a people table."""
+    table, model = People.read(people, labelled=False), load_model(model)
+    return write_results(model, table, PairReader(model), Location.at(out))

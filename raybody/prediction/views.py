@@ -1,41 +1,73 @@
-"""Putting two contours the way a model knows them: front first, and the side facing right."""
+"""Telling what a silhouette shows, and putting a pair the way a model knows it: front first, the side facing right.
+
+A small network that ships with the package decides. `bake_views` trains it, on simulated starter bodies.
+"""
+
+import functools
+from dataclasses import dataclass
+from importlib import resources
 
 import numpy as np
+import safetensors.torch
+import torch
+from torch import Tensor, nn
 
-from raybody.models.rough import RoughFit, band_widths
-from raybody.runtime.errors import InputError
+from raybody.models.rows import EDGES, ROWS, edge_rows
 from raybody.silhouette.contour import SCALE
 
-ODDEST = 0.38  # the spread of the bands' widths, as logarithms, about those of the mean body
-SHINS, TORSO, SHOULDERS = slice(2, 5), slice(10, 15), slice(15, 16)  # of the bands
-BROADER = 1.25  # the least that a front view's shins and shoulders exceed a side view's
+FILE = resources.files("raybody.prediction") / "views.safetensors"
+POINTS = 648
+FRONT, FACING_RIGHT, FACING_LEFT, NO_PERSON = range(4)
+WHEN_MIRRORED = [FRONT, FACING_LEFT, FACING_RIGHT, NO_PERSON]
+MERGED_ROWS = 3
+SWAPPED = "The front and side masks were swapped, and have been put in order."
 
 
-def arrange(known: RoughFit, first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, list[str]]:
-    """(4, points) contours, and a word on each change."""
-    widths = band_widths(np.stack([first, second])).clip(1e-3)
-    for view, own in zip(("front", "side"), widths, strict=True):
-        oddness = np.log(own / known.mean_widths)[:, 1:].std(axis=1).min()
-        if oddness > ODDEST or own[SHINS].mean() > 0.85 * own[TORSO].mean():
-            raise InputError(f"The {view} mask does not show a whole, standing person.")
-    first_breadth, second_breadth = widths[:, SHINS].mean(axis=1) + widths[:, SHOULDERS].mean(axis=1)
-    if 1 / BROADER < first_breadth / second_breadth < BROADER:
-        raise InputError("Both masks look like the same view. Give one from the front and one from the side.")
-
-    is_swapped = first_breadth < second_breadth
-    front, side = (second, first) if is_swapped else (first, second)
-    changes = ["The front and side masks were swapped, and have been put in order."] if is_swapped else []
-    return np.concatenate([front, mirrored(side) if _faces_left(side) else side]), changes
+@dataclass(frozen=True)
+class Pair:
+    contours: np.ndarray  # (4, points)
+    warnings: list[str]
 
 
-def mirrored(contour: np.ndarray) -> np.ndarray:
+def recogniser() -> nn.Module:
+    return nn.Sequential(
+        nn.Linear(EDGES * ROWS // MERGED_ROWS, 192), nn.GELU(), nn.Linear(192, 96), nn.GELU(), nn.Linear(96, 4)
+    )
+
+
+def view_features(stored_contours: np.ndarray) -> Tensor:
+    """Of (views, 2, POINTS)."""
+    points = torch.from_numpy(stored_contours) / SCALE
+    rows = edge_rows(points[:, :1], points[:, 1:])[:, 0]
+    return (12 * nn.functional.avg_pool1d(rows, MERGED_ROWS) - 1).clamp(-4, 4).flatten(1)
+
+
+@torch.inference_mode()
+def recognise(stored_contours: np.ndarray) -> np.ndarray:
+    """What each of (views, 2, POINTS) shows. A view and its mirror image always agree."""
+    own, turned = _trained()(view_features(np.concatenate([stored_contours, mirrored(stored_contours)]))).chunk(2)
+    return (own + turned[:, WHEN_MIRRORED]).argmax(dim=1).numpy()
+
+
+def arranged(contours: np.ndarray, shown: np.ndarray) -> Pair | str:
+    """From (2, 2, points) and what each shows; or the reason why they are no pair."""
+    for view, kind in zip(("front", "side"), shown, strict=True):
+        if kind == NO_PERSON:
+            return f"The {view} mask does not show one whole, standing person."
+    if (shown == FRONT).sum() != 1:
+        return "Both masks look like the same view. Give one from the front and one from the side."
+    front, side = contours if shown[0] == FRONT else contours[::-1]
+    side = mirrored(side) if FACING_LEFT in shown else side
+    return Pair(np.concatenate([front, side]), [] if shown[0] == FRONT else [SWAPPED])
+
+
+def mirrored(contours: np.ndarray) -> np.ndarray:
     """Still anticlockwise, and still from the top of the head."""
-    x, y = np.roll(contour[:, ::-1], 1, axis=1)
-    return np.stack([-x, y])
+    return np.roll(contours[..., ::-1], 1, axis=-1) * np.array([[-1], [1]], contours.dtype)
 
 
-def _faces_left(side: np.ndarray) -> bool:
-    """The toes reach farther from the shins than the heels do."""
-    x, elevation = side[0].astype(float), (side[1] - side[1].min()) / SCALE
-    feet, shins = x[elevation < 0.05], x[(elevation > 0.08) & (elevation < 0.16)]
-    return bool(feet.min() + feet.max() < shins.min() + shins.max())
+@functools.cache
+def _trained() -> nn.Module:
+    network = recogniser()
+    network.load_state_dict(safetensors.torch.load(FILE.read_bytes()))
+    return network

@@ -1,4 +1,5 @@
 """Typed settings and the built-in recipes."""
 
-DEFAULT_RECIPE = "studio"
+DEFAULT_RECIPE = "phone"
 FINETUNE_RECIPE = "transfer"
+PEOPLE_RECIPE = "people"

@@ -17,7 +17,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MAX_BYTES = 100_000
-PATH_KEYS = "bodies.source", "bodies.template", "bodies.table", "model.base"
+PATH_KEYS = "bodies.source", "bodies.template", "bodies.table", "model.base", "people.table"
 
 RecipeLike = Recipe | PathLike
 Overrides = Mapping[str, Any] | Iterable[str]
@@ -52,7 +52,7 @@ def _read(name: str, extended_by: tuple[str, ...]) -> Json:
         raise InputError(f"Recipes extend each other in a circle: {' -> '.join((*extended_by, name))}.")
     document = _parse(_text_of(name), name)
     if not isinstance(document, dict) or document.get("extends", DEFAULT_RECIPE) is None:
-        raise InputError(f"{name} is not a recipe: expected keys with values, such as `extends: studio`.")
+        raise InputError(f"{name} is not a recipe: expected keys with values, such as `extends: phone`.")
     parent = document.pop("extends", None)
     values = _dotted(document, name)
     values |= {key: _beside(name, values[key]) for key in PATH_KEYS if isinstance(values.get(key), str)}

@@ -1,10 +1,11 @@
-"""Every key of a recipe. The defaults are those of `studio`."""
+"""Every key of a recipe. The defaults are those of `phone`."""
 
 from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
 from raybody.recipe.measurements import OwnMeasurement
+from raybody.recipe.phone import PhoneSettings
 from raybody.recipe.section import Section
 
 MAX_SAMPLES = 10_000_000_000
@@ -69,16 +70,18 @@ class AugmentSettings(Section):
 
 
 class CaptureSettings(Section):
-    width: int = Field(default=500, ge=64, le=2048)
+    kind: Literal["phone", "studio"] = "phone"
+    """`studio` is one pose before a clean camera; `phone` draws all that the keys under `phone` describe."""
+    width: int = Field(default=420, ge=64, le=2048)
     """Image width in pixels."""
-    height: int = Field(default=600, ge=64, le=2048)
+    height: int = Field(default=480, ge=64, le=2048)
     """Image height in pixels."""
     frame_m: float = Field(default=2.0, gt=0, le=20)
-    """The image's height at the body. It widens for a body that would not fit."""
+    """`studio`: the image's height at the body. It widens for a body that would not fit."""
     distance: float = Field(default=2.0, ge=0.5, le=100)
-    """From the camera to the body, in body heights."""
+    """`studio`: from the camera to the body, in body heights."""
     noise_m: float = Field(default=0.05, ge=0, le=10)
-    """Standard deviation of the camera's position along each axis."""
+    """`studio`: standard deviation of the camera's position along each axis."""
     points: int = Field(default=648, ge=81, le=2048)
     """Contour points per view."""
     weight_error_kg: float = Field(default=1.5, ge=0, le=20)
@@ -88,7 +91,7 @@ class CaptureSettings(Section):
 class DatasetSettings(Section):
     samples: int | None = Field(default=1_000_000, ge=1, le=MAX_SAMPLES)
     """Training rows. With `refinement`, null means one row for each body."""
-    held_out_views: int = Field(default=2, ge=1, le=100)
+    held_out_views: int = Field(default=4, ge=1, le=100)
     """Rows for each validation and test person."""
     renderer: Literal["auto", "egl", "kernel", "pyrender"] = "auto"
     """What draws the silhouettes. `auto` takes `kernel`, the fastest, on a GPU if that works."""
@@ -107,16 +110,18 @@ class DatasetSettings(Section):
 
 
 class ModelSettings(Section):
-    name: Literal["mlp", "fusion"] = "mlp"
-    """`mlp` is small and learns quickly on a CPU; `fusion` is the CNN of Liu et al."""
+    name: Literal["profile", "mlp", "fusion"] = "profile"
+    """`profile` is for real photos; `mlp` is the most accurate in the studio; `fusion` is the CNN of Liu et al."""
     base: str | None = None
     """A model or registry that `run` and `retrain` fine-tune. The network is then that model's."""
     features: int = Field(default=384, ge=8, le=2048)
     """`mlp`: whitened input features."""
     width: int = Field(default=384, ge=8, le=4096)
-    """`mlp`: units in each layer."""
+    """`profile` and `mlp`: units in each layer."""
     blocks: int = Field(default=2, ge=1, le=16)
-    """`mlp`: residual blocks."""
+    """`profile` and `mlp`: residual blocks."""
+    channels: int = Field(default=48, ge=3, le=1024)
+    """`profile`: channels of the first convolution. The later ones have more."""
     fuse: bool = True
     """`fusion`: false drops the fusion blocks and joins the two views at the dense layers."""
     pooling: Literal["local", "whole"] = "local"
@@ -154,6 +159,15 @@ class TrainSettings(Section):
     """The longest time between checkpoints."""
 
 
+class PeopleSettings(Section):
+    table: str | None = None
+    """A people table that `run` and `retrain` fine-tune their model on, by the built-in recipe `people`."""
+    validation: float = Field(default=0.15, gt=0, lt=1)
+    """The share of a table's subjects kept for choosing the epoch, for the intervals and for judging candidates."""
+    retakes: int = Field(default=60, ge=1, le=10_000)
+    """Rows made of each training subject's photos, up to 500,000 in all."""
+
+
 class RetrainSettings(Section):
     tolerance: float = Field(default=0.05, ge=0)
     """The share by which a candidate's error may exceed the current model's."""
@@ -170,9 +184,11 @@ class Recipe(Section):
     space: SpaceSettings = SpaceSettings()
     augment: AugmentSettings = AugmentSettings()
     capture: CaptureSettings = CaptureSettings()
+    phone: PhoneSettings = PhoneSettings()
     dataset: DatasetSettings = DatasetSettings()
     model: ModelSettings = ModelSettings()
     train: TrainSettings = TrainSettings()
+    people: PeopleSettings = PeopleSettings()
     retrain: RetrainSettings = RetrainSettings()
 
     @model_validator(mode="after")
@@ -181,15 +197,20 @@ class Recipe(Section):
             raise ValueError("dataset.samples needs a number unless augment.method is refinement")
         return self
 
+    def with_network_of(self, stored: dict[str, Any]) -> Self:
+        return self.model_copy(update={"model": ModelSettings(**stored["model"])})
+
     def read_by(self, kind: str) -> dict[str, Any]:
         """The keys that decide what an artifact of this kind holds."""
-        return self.model_dump(mode="json", include=_SECTIONS_READ[kind], exclude=_HOW_TO_RUN)
+        sections = _SECTIONS_READ[kind] | ({"phone"} if (kind, self.capture.kind) == ("dataset", "phone") else set())
+        return self.model_dump(mode="json", include=sections, exclude=_HOW_TO_RUN)
 
 
 _SECTIONS_READ = {
     "space": {"bodies", "space"},
     "dataset": {"seed", "augment", "capture", "dataset"},
     "model": {"seed", "model", "train"},
+    "tuned model": {"seed", "model", "train", "people"},
     "version": {"retrain"},
 }
 
@@ -197,6 +218,7 @@ _HOW_TO_RUN = {
     "bodies": {"source", "template", "table"},  # the meshes count, not where they lie
     "dataset": {"workers", "gpus"},
     "model": {"base"},
+    "people": {"table"},
     "retrain": {"lock_seconds"},
     "train": {"workers", "gpus", "compile", "memory_gb", "checkpoint_seconds"},
 }

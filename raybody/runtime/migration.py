@@ -5,7 +5,11 @@ from typing import Any
 import numpy as np
 
 # The keys that format 2 added, at the values that describe a folder of format 1.
-ADDED_KEYS: dict[str, dict[str, Any]] = {"space": {"measurements": []}}
+ADDED_KEYS: dict[str, dict[str, Any]] = {
+    "space": {"measurements": []},
+    "capture": {"kind": "studio"},
+    "model": {"channels": 48},
+}
 
 FORMAT_1_GIRTHS = {
     "chest": "Girth of the torso along a path fixed where the mean body is fullest below the armpits.",

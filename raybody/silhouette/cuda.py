@@ -37,6 +37,9 @@ class CudaRenderer(Renderer):
     def to_device(self, array: np.ndarray) -> torch.Tensor:
         return torch.tensor(array, device=self._device)
 
+    def to_host(self, array: torch.Tensor) -> np.ndarray:
+        return array.cpu().numpy()
+
     def masks(self, vertices: torch.Tensor, cameras: Cameras) -> np.ndarray:
         return self._fill(vertices, cameras)[0].view(torch.uint8)[..., : self.width].contiguous().cpu().numpy()
 

@@ -33,7 +33,10 @@ class KernelRenderer(Renderer):
         self._mask = np.empty((height, -(-width // 128) * 128), np.uint8)
 
     def masks(self, vertices: np.ndarray, cameras: Cameras) -> np.ndarray:
-        return np.stack([self._mask[:, : self.width].copy() for _ in self._fill_each(vertices, cameras)])
+        masks = np.empty((len(vertices), self.height, self.width), np.uint8)
+        for view, _ in enumerate(self._fill_each(vertices, cameras)):
+            masks[view] = self._mask[:, : self.width]
+        return masks
 
     def outlines(self, vertices: np.ndarray, cameras: Cameras) -> Outlines:
         outlines = Outlines.empty(len(vertices), self.width, self.height)

@@ -34,9 +34,9 @@ def capacity(width: int, height: int) -> int:
     return 10 * (width + height)
 
 
-def trace(masks: np.ndarray) -> Outlines:
-    """(views, height, width) bytes, where anything but zero is the body."""
-    outlines = Outlines.empty(len(masks), masks.shape[2], masks.shape[1])
+def trace(masks: np.ndarray | list[np.ndarray], width: int, height: int) -> Outlines:
+    """Masks of bytes, of about this size, where anything but zero is the body."""
+    outlines = Outlines.empty(len(masks), width, height)
     for view, mask in enumerate(masks):
         outlines.starts[view], outlines.lengths[view] = walk(mask, mask.shape[1], 0, outlines.headings[view])
     return outlines

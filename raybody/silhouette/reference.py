@@ -46,5 +46,5 @@ class PyrenderRenderer(Renderer):
         """pyrender's camera for a view, and its pose."""
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = cameras.axes[view].T, cameras.positions[view]
-        field_of_view = 2 * np.arctan(self.height / 2 / cameras.focal_lengths[view])
-        return self._pyrender.PerspectiveCamera(field_of_view, znear=0.01, zfar=1000), pose
+        focal, centre = cameras.focal_lengths[view], cameras.shifts[view] + [self.width / 2, self.height / 2]
+        return self._pyrender.IntrinsicsCamera(focal, focal, *centre, znear=0.01, zfar=1000), pose

@@ -28,9 +28,12 @@ class Renderer(ABC):
         """The array where this renderer wants its vertices, so that bodies can be built there."""
         return array
 
+    def to_host(self, array: Any) -> np.ndarray:
+        return array
+
     @abstractmethod
     def masks(self, vertices: Any, cameras: Cameras) -> np.ndarray:
         """(views, vertices, 3) to (views, height, width) bytes, top row first, zero outside the body."""
 
     def outlines(self, vertices: Any, cameras: Cameras) -> Outlines:
-        return trace(self.masks(vertices, cameras))
+        return trace(self.masks(vertices, cameras), self.width, self.height)

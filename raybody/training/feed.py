@@ -1,4 +1,4 @@
-"""A worker's batches: read ahead from Parquet, kept in memory as far as they fit, and shuffled on the device."""
+"""A worker's batches: read ahead, kept in memory as far as they fit, and shuffled on the device."""
 
 import contextlib
 import itertools
@@ -6,49 +6,16 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import NamedTuple
 
-import numpy as np
 import torch
-from torch import Tensor
 
-from raybody.dataset.reading import Dataset
-from raybody.dataset.schema import Rows
-from raybody.models.network import Network
-from raybody.silhouette.contour import SCALE
 from raybody.training.order import Order, Visit
-
-FEATURE_BATCH = 2048
-
-
-class Batch(NamedTuple):
-    inputs: Tensor  # contours as stored, or the network's features of them
-    facts: Tensor
-    targets: Tensor
-
-
-def to_batch(rows: Rows, device: torch.device, *, tell_some: bool) -> Batch:
-    """Weight and sex are optional, so training shows each in half of the rows, and validation in none."""
-    told = np.column_stack([np.ones(len(rows)), rows.ids & 1, rows.ids >> 1 & 1]) if tell_some else [1, 0, 0]
-    arrays = rows.contours, (rows.facts * told).astype(np.float32), rows.targets()
-    return Batch(*(torch.from_numpy(array).to(device) for array in arrays))
-
-
-@torch.no_grad()
-def with_features(batch: Batch, network: Network) -> Batch:
-    """Runs the network's fixed first step. Without one, the contours stay as stored, at half the size."""
-    if type(network).features is Network.features:
-        return batch
-    return batch._replace(
-        inputs=torch.cat([network.features(part / SCALE) for part in batch.inputs.split(FEATURE_BATCH)])
-    )
+from raybody.training.task import Batch, Task
 
 
 class Feed:
-    def __init__(
-        self, dataset: Dataset, order: Order, lanes: slice, network: Network, device: torch.device, memory_bytes: float
-    ) -> None:
-        self._dataset, self._order, self._lanes, self._network, self._device = (dataset, order, lanes, network, device)
+    def __init__(self, task: Task, order: Order, lanes: slice, device: torch.device, memory_bytes: float) -> None:
+        self._task, self._order, self._lanes, self._device = task, order, lanes, device
         self._free_bytes = memory_bytes
         self._kept: dict[int, Batch] = {}
         # A GPU uses rows faster than one thread decodes them.
@@ -76,11 +43,11 @@ class Feed:
                     yield Batch(*(tensor.index_select(0, rows) for tensor in window))
 
     def _read(self, window: int) -> Batch:
-        rows = self._dataset.read("train", *self._order.stretch(window, self._lanes), threads=self._threads)
+        rows = self._task.read(*self._order.stretch(window, self._lanes), self._threads)
         on_gpu = self._device.type == "cuda"
         # On a stream of its own, the copy does not hold up the steps.
         with torch.cuda.stream(torch.cuda.Stream(self._device)) if on_gpu else contextlib.nullcontext():
-            return to_batch(rows, self._device, tell_some=True)
+            return rows.to(self._device)
 
     def _receive(self, number: int, reading: Future[Batch]) -> Batch:
         started = time.perf_counter()
@@ -89,7 +56,8 @@ class Feed:
         if self._device.type == "cuda":
             for tensor in window:
                 tensor.record_stream(torch.cuda.current_stream())
-        window = with_features(window, self._network)
+        with torch.no_grad():
+            window = self._task.prepare(window)
         size = sum(tensor.nbytes for tensor in window)
         if size <= self._free_bytes and number not in self._kept:
             self._kept[number] = window

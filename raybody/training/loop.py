@@ -2,39 +2,33 @@
 
 import math
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import torch
 import torch.distributed as distributed
 
-from raybody.dataset.reading import Dataset
-from raybody.models.body_model import build_network
-from raybody.models.network import Network
-from raybody.models.saved import load_model
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import MANIFEST, STATUS_FILE, WORK, digest, encode_json
 from raybody.runtime.errors import RaybodyError
 from raybody.runtime.storage import Location
-from raybody.silhouette.contour import SCALE
 from raybody.training.checkpoint import Checkpoint, copy_of
 from raybody.training.clock import Clock
 from raybody.training.curves import EVENTS_FILE, as_events
-from raybody.training.feed import Feed, to_batch, with_features
+from raybody.training.feed import Feed
 from raybody.training.order import Order
-from raybody.training.step import Objective, Stepper, learning_rate
+from raybody.training.step import Stepper, learning_rate
+from raybody.training.task import Batch, Task
 
-CALIBRATION_ROWS = 32768
-VALIDATION_ROWS = 32768
 COMPILING_PAYS_ROWS = 8_000_000  # of the fusion CNN: about a minute, won back
 
 
 @dataclass(frozen=True)
 class Job:
     recipe: Recipe
-    dataset: Location
+    task: Callable[[], Task]
     out: Location
-    base: Location | None = None  # the model to fine-tune
 
 
 class Worker:
@@ -42,22 +36,28 @@ class Worker:
         self._job, self._device, self._settings = job, device, job.recipe.train
         self._is_leader = distributed.get_rank() == 0
         self._state = state = Checkpoint.read(job.out / WORK)
-        dataset = Dataset.open(job.dataset)
-        self._order = order = Order.of(job.recipe, dataset.layout.rows["train"])
+        torch.manual_seed(job.recipe.seed)
+        self._task = task = job.task().to(device)
+        self._network, self._order = task.network, (order := Order.of(job.recipe, task.rows))
+        if state.weights:
+            task.network.load_state_dict(state.weights)
+        self._validation: Batch | None = None
+        if self._is_leader and not state.weights:
+            state.record["starting_validation_losses"] = [self._validate() for _ in task.start(device)]
+        for tensor in task.network.state_dict().values():
+            distributed.broadcast(tensor, 0)
+        if (frozen := task.frozen()) is not None:
+            frozen.requires_grad_(False)
 
-        self._network = network = self._make_network(dataset)
-        self._objective = Objective(network, dataset.template.shape, self._settings)
-        is_long = job.recipe.model.name == "fusion" and (order.steps - state.step) * order.batch > COMPILING_PAYS_ROWS
+        is_long = task.is_worth_compiling and (order.steps - state.step) * order.batch > COMPILING_PAYS_ROWS
         compiled = device.type == "cuda" and (is_long if self._settings.compile is None else self._settings.compile)
-        self._stepper = Stepper(self._objective, self._settings, order.batch, compiled=compiled)
+        self._stepper = Stepper(task, self._settings, order.batch, compiled=compiled)
         if state.optimiser:
             optimiser = self._stepper.optimiser
             optimiser.load_state_dict(optimiser.state_dict() | {"state": {0: state.optimiser}})
 
         lanes = order.lanes_of(distributed.get_rank(), distributed.get_world_size())
-        self._feed = Feed(dataset, order, lanes, network, device, self._settings.memory_gb * 1e9)
-        validation = to_batch(dataset.read("validation", 0, VALIDATION_ROWS), device, tell_some=False)
-        self._validation = with_features(validation, network)
+        self._feed = Feed(task, order, lanes, device, self._settings.memory_gb * 1e9)
         state.record |= {
             "workers": distributed.get_world_size(),
             "backend": distributed.get_backend(),
@@ -93,45 +93,25 @@ class Worker:
                 status = {"step": state.step, "steps": order.steps, "loss": loss}
                 (self._job.out / WORK / STATUS_FILE).publish(encode_json(status))
 
-    def _make_network(self, dataset: Dataset) -> Network:
-        torch.manual_seed(self._job.recipe.seed)
-        points = dataset.recipe.capture.points
-        network = build_network(self._job.recipe.model, points, dataset.template).to(self._device)
-        if self._state.weights:
-            network.load_state_dict(self._state.weights)
-        elif self._is_leader:
-            if self._job.base:
-                network.adopt(load_model(self._job.base).body_model.network)
-            sample = to_batch(dataset.read("train", 0, CALIBRATION_ROWS, threads=4), self._device, tell_some=False)
-            targets = sample.targets[:, : network.outputs]
-            network.calibrate(sample.inputs / SCALE, targets, keep_inputs=self._job.base is not None)
-        for tensor in network.state_dict().values():
-            distributed.broadcast(tensor, 0)
-        network.blocks().requires_grad_(not self._is_frozen)
-        return network
-
-    @property
-    def _is_frozen(self) -> bool:
-        return self._job.base is not None and not self._settings.unfreeze
-
     def _set_training(self) -> None:
         self._network.train()
-        self._network.blocks().train(not self._is_frozen)  # frozen blocks keep their batch-norm statistics
+        if (frozen := self._task.frozen()) is not None:
+            frozen.eval()  # it keeps its batch-norm statistics
 
     def _average_statistics(self) -> None:
         """Each worker's batch norm has seen only its own rows."""
-        if self._is_frozen or distributed.get_world_size() == 1:
-            return
-        for buffer in self._network.blocks().buffers():
-            if buffer.is_floating_point():
-                distributed.all_reduce(buffer)
-                buffer /= distributed.get_world_size()
+        for module in self._network.modules():
+            if distributed.get_world_size() > 1 and module.training and isinstance(module, torch.nn.BatchNorm2d):
+                for buffer in (module.get_buffer("running_mean"), module.get_buffer("running_var")):
+                    distributed.all_reduce(buffer)
+                    buffer /= distributed.get_world_size()
 
     @torch.no_grad()
     def _validate(self) -> float:
         self._network.eval()
+        self._validation = self._validation or self._task.prepare(self._task.read_validation().to(self._device))
         batches = zip(*(tensor.split(256) for tensor in self._validation), strict=True)
-        loss = _finite(torch.cat([self._objective(*batch) for batch in batches]).mean().item(), self._state.step)
+        loss = _finite(torch.cat([self._task.error(*batch) for batch in batches]).mean().item(), self._state.step)
         self._set_training()
         record = self._state.record
         if loss < record.get("validation_loss", math.inf):

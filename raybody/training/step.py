@@ -4,36 +4,10 @@ import torch
 import torch.distributed as distributed
 from torch import Tensor, nn
 
-from raybody.bodies.shape import Shape
-from raybody.models.network import Network
 from raybody.recipe.settings import TrainSettings
-from raybody.silhouette.contour import SCALE
-from raybody.training.feed import Batch
+from raybody.training.task import Batch, Task
 
 WARM_UP = 0.03  # of all steps
-
-
-class Objective(nn.Module):
-    """Each row's loss. `distance` is in hundredths of the height: the vertices' RMS error plus a measurement's."""
-
-    def __init__(self, network: Network, shape: Shape, settings: TrainSettings) -> None:
-        super().__init__()
-        self.network = network
-        self._components, self._vertices, self._squared = (
-            shape.components,
-            len(shape.mean),
-            settings.loss == "squared",
-        )
-
-    def forward(self, inputs: Tensor, facts: Tensor, targets: Tensor) -> Tensor:
-        outputs = self.network(inputs if inputs.is_floating_point() else inputs / SCALE, facts)
-        errors = outputs - targets[:, : self.network.outputs]
-        if self._squared:
-            return errors.square().sum(dim=1)
-        loss = (errors[:, : self._components].square().sum(dim=1) / self._vertices + 1e-12).sqrt()
-        if self.network.outputs > self._components:
-            loss = loss + errors[:, self._components :].abs().mean(dim=1)
-        return 100 * loss
 
 
 def learning_rate(settings: TrainSettings, step: int, steps: int) -> float:
@@ -49,10 +23,10 @@ class Stepper:
     that the same graph serves any number of workers.
     """
 
-    def __init__(self, objective: Objective, settings: TrainSettings, global_batch: int, *, compiled: bool) -> None:
-        self._objective, self._global_batch = objective, global_batch
-        self._losses = torch.compile(objective, dynamic=False) if compiled else objective
-        self._parameters = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    def __init__(self, task: Task, settings: TrainSettings, global_batch: int, *, compiled: bool) -> None:
+        self._task, self._global_batch = task, global_batch
+        self._losses = torch.compile(task, dynamic=False) if compiled else task
+        self._parameters = [parameter for parameter in task.parameters() if parameter.requires_grad]
         self._vector = nn.utils.parameters_to_vector(self._parameters).detach()
         nn.utils.vector_to_parameters(self._vector, self._parameters)
         self._sums = self._vector.new_zeros(len(self._vector) + 1)  # the gradients, then the loss
@@ -85,7 +59,7 @@ class Stepper:
 
     def _capture(self, batch: Batch) -> tuple[torch.cuda.CUDAGraph, Batch]:
         inputs = Batch(*(tensor.clone() for tensor in batch))
-        statistics = [(buffer, buffer.clone()) for buffer in self._objective.buffers()]
+        statistics = [(buffer, buffer.clone()) for buffer in self._task.buffers()]
         stream = torch.cuda.Stream()
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):

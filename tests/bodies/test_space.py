@@ -12,7 +12,7 @@ from raybody.bodies.split import split_people
 from raybody.bodies.template import Template
 from raybody.dataset.layout import Shard
 from raybody.dataset.maker import ShardMaker
-from raybody.recipe.settings import BodySettings, Recipe, SpaceSettings
+from raybody.recipe.settings import BodySettings, SpaceSettings
 from raybody.runtime.artifact import Artifact
 from tests.support import SMALL, people, with_arms_raised
 
@@ -118,4 +118,9 @@ def test_a_t_pose_gives_the_same_girths_and_fits_the_frame(space, tmp_path):
     moved = dict(zip(template.measurements, np.abs(girths[0] - girths[1]).mean(axis=0), strict=True))
     assert max(moved[name] for name in ("waist", "hip", "thigh", "calf", "wrist", "inside_leg")) < 0.005
     assert moved["chest"] < 0.03  # it moves with the arms
-    assert ShardMaker(Recipe(), Artifact.open(tmp_path / "t"), "kernel").make(Shard("train", 0, 0, 64))[1] == 0
+    assert (
+        ShardMaker(raybody.load_recipe("studio"), Artifact.open(tmp_path / "t"), "kernel").make(
+            Shard("train", 0, 0, 64)
+        )[1]
+        == 0
+    )

@@ -22,7 +22,7 @@ def test_errors_are_against_peoples_own_meshes(model, dataset):
         [distances.mean(), distances.max(axis=1).mean()], rel=1e-3
     )
     expected = {"mae_cm": np.abs(misses).mean(), "bias_cm": misses.mean(), "p90_cm": np.quantile(np.abs(misses), 0.9)}
-    assert result["measurements"]["chest"] == pytest.approx(expected, abs=1e-3)
+    assert {key: result["measurements"]["chest"][key] for key in expected} == pytest.approx(expected, abs=1e-3)
     assert result["vertex_mean_cm"] < 0.5 * result["height_only"]["vertex_mean_cm"]
 
     bmi = (people.weights / people.heights**2).repeat(2)

@@ -6,11 +6,8 @@ from raybody.evaluation.errors import Errors
 from raybody.evaluation.promotion import judge
 
 
-def errors(*misses, same_topology=True):
-    vertices = np.zeros(len(misses)) if same_topology else None
-    return Errors(
-        np.array(list("abcd")), {"chest": np.array(misses, float)}, vertices, vertices, None, np.zeros(4), np.zeros(4)
-    )
+def errors(*misses):
+    return Errors(np.array(list("abcd")), {"chest": np.array(misses, float)}, np.zeros(4), np.zeros(4))
 
 
 GUESS = errors(9, -9, 9, -9)
@@ -29,7 +26,7 @@ def test_people_whom_the_current_model_saw_do_not_count():
 
 
 def test_tapes_that_moved_with_the_topology_are_not_held_against_the_current_model():
-    assert not judge(errors(1, -1, 1, -1), GUESS, errors(3.1, 2.9, 3.1, 2.9, same_topology=False), [], 0.05).promoted
+    assert not judge(errors(1, -1, 1, -1), GUESS, errors(3.1, 2.9, 3.1, 2.9), [], 0.05, tapes_moved=True).promoted
 
 
 def test_a_first_model_must_beat_the_height_alone():

@@ -1,6 +1,7 @@
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import trimesh
@@ -94,6 +95,25 @@ def test_swapped_views_and_a_side_facing_left_are_put_right(loaded, person):
     assert girths(loaded, person, side[:, ::-1], front) == pytest.approx(girths(loaded, person, front, side), abs=0.1)
 
 
+@pytest.mark.parametrize("level", [0.07, 0.15, 0.45, 0.8])
+def test_a_body_split_by_a_gap_is_joined(phone_model, person, level):
+    loaded = raybody.load_model(phone_model)
+    whole = photographed(loaded, person)
+    split = [mask.copy() for mask in whole]
+    for mask in split:
+        rows = np.flatnonzero(mask.any(axis=1))
+        mask[rows[int(level * len(rows))] :][:5] = 0
+    assert girths(loaded, person, *split) == pytest.approx(girths(loaded, person, *whole), abs=1)
+
+
+@pytest.mark.parametrize("scale", [0.35, 12])
+def test_any_resolution_gives_the_same_answer_within_its_noise(phone_model, person, scale):
+    loaded = raybody.load_model(phone_model)
+    masks = photographed(loaded, person)
+    other = [cv2.resize(mask, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA) for mask in masks]
+    assert girths(loaded, person, *other) == pytest.approx(girths(loaded, person, *masks), abs=1)
+
+
 def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(loaded, person):
     front, side = photographed(loaded, person)
     side[180:420, 250] = side[180, 200:251] = 0  # a slit from the back, down the body
@@ -109,6 +129,9 @@ def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(lo
         (lambda front, side: (front, 0 * side + 255), "side mask is empty"),
         (lambda front, side: (front, front), "Both masks look like the same view"),
         (lambda front, side: (np.pad(front[:330], 9), side), "whole, standing person"),
+        (lambda front, side: (side, side[:, ::-1]), "same view"),
+        (lambda front, side: (front[300:], side), "whole, standing person"),
+        (lambda front, side: (front, side[:350]), "side mask does not show one whole"),
         (lambda front, side: (front[::-1], side), "whole, standing person"),
         (lambda front, side: (front, np.pad(np.ones((500, 70)), 50)), "whole, standing person"),
         (lambda front, side: (np.hstack([front, front]), side), "several people"),

@@ -9,8 +9,8 @@ from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import flatten
 
 
-def test_studio_is_the_defaults_and_paper_is_the_paper():
-    assert load_recipe("studio") == Recipe()
+def test_phone_is_the_defaults_and_paper_is_the_paper():
+    assert load_recipe("phone") == load_recipe() == Recipe()
     paper = load_recipe("paper")
     assert (paper.space.variance, paper.augment.method, paper.dataset.renderer) == (0.97, "refinement", "egl")
     assert (paper.train.learning_rate, paper.train.batch, paper.train.epochs) == (1e-5, 128, 500)
@@ -65,7 +65,7 @@ def test_letter_case_in_a_name_or_a_choice_does_not_matter():
 
 
 def test_how_to_run_is_no_part_of_what_is_made():
-    changed = load_recipe("studio", {"dataset.workers": 9, "dataset.gpus": 1, "train.workers": 8, "train.memory_gb": 1})
+    changed = load_recipe("phone", {"dataset.workers": 9, "dataset.gpus": 1, "train.workers": 8, "train.memory_gb": 1})
     assert all(changed.read_by(kind) == Recipe().read_by(kind) for kind in ("space", "dataset", "model"))
 
 

@@ -13,7 +13,7 @@ def ellipse(size, centre=(0.5, 0.5)):
 
 
 def points_of(mask, count=648):
-    found, usable = contours(trace(mask[None]), count)
+    found, usable = contours(trace([mask], *mask.shape), count)
     assert usable[0]
     return found[0] / SCALE
 
@@ -21,7 +21,7 @@ def points_of(mask, count=648):
 @pytest.mark.parametrize("seed", range(20))
 def test_a_walk_encloses_exactly_the_first_piece_with_its_holes(seed):
     mask = np.pad(np.random.default_rng(seed).random((14, 14)) < 0.55, 3).astype(np.uint8)
-    outlines = trace(mask[None])
+    outlines = trace([mask], *mask.shape)
     headings = outlines.headings[0, : outlines.lengths[0]]
     pieces = cv2.connectedComponents(mask, connectivity=8)[1]
     first = ndimage.binary_fill_holes(pieces == pieces.flat[mask.argmax()])
@@ -47,4 +47,4 @@ def test_neither_resolution_nor_place_biases_the_area(size):
 def test_empty_masks_and_specks_give_no_contour():
     masks = np.zeros((2, 64, 64), np.uint8)
     masks[1, 9, 9] = 1
-    assert not contours(trace(masks), 81)[1].any()
+    assert not contours(trace(masks, *masks.shape[1:]), 81)[1].any()

@@ -57,7 +57,7 @@ def scene(kind, count, capture):
 @pytest.mark.parametrize("name", RENDERERS)
 def test_masks_and_contours_agree_with_pyrender(name, kind):
     is_interpreted = name == "cuda" and not HAS_GPU
-    capture = CaptureSettings(width=90, height=108) if is_interpreted else CaptureSettings()
+    capture = CaptureSettings(width=90, height=108) if is_interpreted else CaptureSettings(width=500, height=600)
     vertices, faces, cameras = scene(kind, 2 if is_interpreted else 8, capture)
     expected = opened("pyrender", faces, capture.width, capture.height).masks(vertices, cameras) > 0
     renderer = opened(name, faces, capture.width, capture.height)
@@ -68,7 +68,7 @@ def test_masks_and_contours_agree_with_pyrender(name, kind):
     assert overlap.min() >= 0.999
 
     outlines = renderer.outlines(vertices, cameras)
-    assert np.array_equal(contours(outlines, 648)[0], contours(trace(masks.view(np.uint8)), 648)[0])
+    assert np.array_equal(contours(outlines, 648)[0], contours(trace(masks.view(np.uint8), *masks.shape[1:]), 648)[0])
     for view, mask in enumerate(expected):
         borders = cv2.findContours(mask.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
         x, y, _ = sample(outlines.headings[view, : outlines.lengths[view]], 648)

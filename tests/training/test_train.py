@@ -66,7 +66,8 @@ def test_the_saved_model_is_the_best_on_validation_and_has_its_curves(dataset, c
     model, rows = raybody.load_model(tmp_path), Dataset.open(dataset).read("validation")
     coefficients, lengths = model.body_model.infer(rows.contours, rows.facts * [1, 0, 0])
     vertices = np.linalg.norm(coefficients - rows.coefficients, axis=1) / np.sqrt(len(model.template.shape.mean))
-    loss = 100 * (vertices.mean() + (np.abs(lengths - rows.measurements) / rows.facts[:, :1]).mean())
+    misses = np.average(np.abs(lengths - rows.measurements) / rows.facts[:, :1], axis=1, weights=[5] * 3 + [1] * 21)
+    loss = 100 * (vertices.mean() + misses.mean())
     assert loss == pytest.approx(min(losses), rel=1e-3)
 
     data, logged = next((tmp_path / "tensorboard").iterdir()).read_bytes(), []

@@ -3,7 +3,7 @@
 import numpy as np
 
 from raybody.bodies.anatomy import Anatomy
-from raybody.bodies.baking.flesh import flesh_fields
+from raybody.bodies.baking.flesh import flesh_fields, proportion_fields, regions
 from raybody.bodies.baking.population import USUAL_BULK
 from raybody.bodies.rig import Rig
 from raybody.bodies.solids import DENSITY, volumes
@@ -24,6 +24,8 @@ REAL = {
     "abdomen_depth": {"f": (0.1264, 0.226), "m": (0.1304, 0.221)},
     "abdomen_breadth": {"f": (0.1798, 0.224), "m": (0.1809, 0.219)},
     "hip_breadth": {"f": (0.2139, 0.173), "m": (0.1938, 0.139)},
+    "hip_depth": {"f": (0.1395, 0.181), "m": (0.1361, 0.174)},
+    "shoulder_width_breadth": {"f": (0.2237, 0.037), "m": (0.2353, 0.064)},
     "chest_depth": {"f": (0.1482, 0.191), "m": (0.1408, 0.168)},
     # It took these flexed, so they are less by 7%. It has no mid thigh, underbust or knee: those are estimates.
     "upper_arm": {"f": (0.1704, 0.214), "m": (0.1852, 0.201)},
@@ -33,17 +35,14 @@ REAL = {
     "knee": {"f": (0.226, 0.18), "m": (0.22, 0.17)},
 }
 ROOT_VOLUME = (np.sqrt(USUAL_BULK / DENSITY),) * 2
-WEIGHTS = np.array(
-    [
-        16 if name in ("chest", "abdomen", "hip") else 4 if name in ("thigh", "mid_thigh", "underbust") else 1
-        for name in REAL
-    ]
-    + [170]
-)  # the volume is last
+EMPHASIS = dict.fromkeys(["head", "neck", "wrist", "ankle", "calf", "knee", "forearm", "upper_arm"], 1)
+EMPHASIS |= {"chest": 16, "abdomen": 16, "hip": 16}
+WEIGHTS = np.array([*(EMPHASIS.get(name, 4) for name in REAL), 170])  # the volume is last
 PEOPLE = 200  # of each sex, to find what is amiss
 NUDGE = 0.05
 RESTRAINT = 3e-3  # what a whole unit of a field costs, in squared heights
-SCATTER = 0.028  # of each field, between people
+SCATTER = 0.022, 0.04  # between people: of each field, and of each region. Wider than real adults'
+STRETCH = 0.009  # of the height
 ROUNDS = 3
 
 
@@ -55,7 +54,8 @@ def calibrated(
     mean = bodies.mean(axis=0)
     mean[:, 1] -= mean[:, 1].min()
     anatomy = Anatomy(mean, faces)
-    tapes, fields = lay_tapes(anatomy), flesh_fields(mean, Rig.find(anatomy))
+    tapes, rig = lay_tapes(anatomy), Rig.find(anatomy)
+    fields, proportions = flesh_fields(mean, rig), proportion_fields(mean, rig)
     for sex in "fm":
         own, terms = bodies[sexes == sex], np.vander(bulks[sexes == sex], 2, increasing=True)
         usual = own.mean(axis=0)
@@ -66,9 +66,12 @@ def calibrated(
             amiss = wanted - np.linalg.lstsq(terms[:PEOPLE], found)[0].T + effects.T @ lines
             moments = effects * WEIGHTS @ effects.T + RESTRAINT * np.eye(len(fields))
             lines = np.linalg.solve(moments, effects * WEIGHTS @ amiss)
-        amounts = terms @ lines.T + random.normal(0, SCATTER, (len(own), len(fields)))
+        amounts = terms @ lines.T + random.normal(0, SCATTER[0], (len(own), len(fields)))
+        amounts += random.normal(0, SCATTER[1], (len(own), len(regions()))) @ regions()
         result[sexes == sex] = own + np.tensordot(amounts.astype(np.float32), fields, 1)
-    return result
+    return result + np.tensordot(
+        STRETCH * random.standard_normal((len(result), len(proportions)), np.float32), proportions, 1
+    )
 
 
 def _shares(tapes: Tapes, faces: np.ndarray, bodies: np.ndarray) -> np.ndarray:

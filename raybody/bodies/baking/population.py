@@ -8,15 +8,16 @@ from scipy.spatial.transform import Rotation
 
 ARM_DEGREES = 24  # from the vertical
 LEGS_IN_DEGREES = 2.5
+SHOULDERS_DOWN_DEGREES = 8
 HEIGHTS = {"m": (1.76, 0.085), "f": (1.63, 0.075)}  # mean and deviation, a little wider than real adults'
 HEIGHT_RANGE = 1.44, 2.06
-BMI_RANGE = 16.5, 44
+BMI_RANGE = 17, 45
 USUAL_BULK = 15  # kilograms per cubed metre of height
 
 # Anny's local changes: their mean and deviation among people. A `?` is the left and the right alike.
 VARIATION = {
     "measure-shoulder-dist-incr": (0.3, 0.25), "measure-upperarm-length-incr": (0, 0.2),
-    "measure-lowerarm-length-incr": (0, 0.2), "measure-neck-height-incr": (0, 0.25),
+    "measure-lowerarm-length-incr": (0.2, 0.2), "measure-neck-height-incr": (0, 0.25),
     "measure-upperleg-height-incr": (0.1, 0.2), "measure-lowerleg-height-incr": (0, 0.2),
     "measure-napetowaist-dist-incr": (0, 0.2), "measure-waisttohip-dist-incr": (0, 0.15),
     "torso-vshape-incr": (0, 0.2), "torso-trans-forward": (0, 0.1), "hip-trans-forward": (0, 0.1),
@@ -26,6 +27,11 @@ VARIATION = {
     "head-scale-depth-incr": (0, 0.15), "head-scale-horiz-incr": (0, 0.15), "head-scale-vert-incr": (0, 0.15),
     "?-upperarm-shoulder-muscle-incr": (0, 0.25), "?-lowerleg-muscle-incr": (0, 0.2),
     "?-foot-scale-incr": (0, 0.15), "?-hand-scale-incr": (0, 0.15), "?-leg-valgus-incr": (0, 0.15),
+}  # fmt: skip
+# Added for women and for men. Anny's men have small heads and high shoulders, and its women lean back.
+BY_SEX = {
+    "head-scale-vert-incr": (0.1, 0.5), "measure-neck-height-incr": (0, 0.4), "torso-trans-forward": (0.25, 0),
+    "measure-upperleg-height-incr": (0, -0.1), "buttocks-volume-incr": (-0.2, 0.2),
 }  # fmt: skip
 
 
@@ -52,7 +58,7 @@ class Population:
         sexes = random.choice(["m", "f"], count)
         heights = np.array([random.normal(*HEIGHTS[sex]) for sex in sexes]).clip(*HEIGHT_RANGE)
         heights[:2] = np.where(sexes[:2] == "f", *HEIGHT_RANGE)  # chance alone would leave the ends empty
-        bmi = (12 + random.lognormal(np.log(14), 0.38, count)).clip(*BMI_RANGE)
+        bmi = (12 + random.lognormal(np.log(15), 0.44, count)).clip(*BMI_RANGE)
         bulks = np.sqrt(bmi / heights / USUAL_BULK) - 1
         traits = {
             "gender": np.abs((sexes == "f") - np.abs(random.normal(0, 0.08, count))),
@@ -66,6 +72,8 @@ class Population:
             **dict(zip(("african", "asian", "caucasian"), random.dirichlet([0.7] * 3, count).T, strict=True)),
         }
         changes = {name: random.normal(*spread, count) for name, spread in VARIATION.items()}
+        for name, amounts in BY_SEX.items():
+            changes[name] += np.where(sexes == "f", *amounts)
         return self._bodies(traits, changes), heights, sexes, bulks
 
     def _bodies(self, traits: dict[str, Any], changes: dict[str, Any]) -> np.ndarray:
@@ -84,11 +92,13 @@ class Population:
         pose = torch.eye(4).repeat(1, len(bones), 1, 1)
         for side, outward in (("L", 1), ("R", -1)):
             shoulder, elbow, wrist = (joints[f"{bone}.{side}"] for bone in ("upperarm01", "lowerarm01", "wrist"))
-            hanging = np.array([outward * np.tan(np.radians(ARM_DEGREES)), 0, -1])
+            collar = Rotation.from_euler("y", outward * SHOULDERS_DOWN_DEGREES, degrees=True)
+            hanging = collar.inv().apply([outward * np.tan(np.radians(ARM_DEGREES)), 0, -1])
             upper = Rotation.align_vectors(hanging, elbow - shoulder)[0]
             lower = Rotation.align_vectors(upper.inv().apply(hanging + np.array([0, -0.2, 0])), wrist - elbow)[0]
             leg = Rotation.from_euler("y", outward * LEGS_IN_DEGREES, degrees=True)
-            for bone, turn in {"upperarm01": upper, "lowerarm01": lower, "upperleg01": leg, "foot": leg.inv()}.items():
+            turns = {"clavicle": collar, "upperarm01": upper, "lowerarm01": lower, "upperleg01": leg, "foot": leg.inv()}
+            for bone, turn in turns.items():
                 pose[0, bones.index(f"{bone}.{side}"), :3, :3] = torch.tensor(turn.as_matrix())
         return pose
 

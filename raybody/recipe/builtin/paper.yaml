@@ -1,4 +1,5 @@
 # Liu, Liu, Yang and Wang: 3D human modelling from orthogonal silhouettes.
+extends: studio
 space:
   variance: 0.97
 augment:

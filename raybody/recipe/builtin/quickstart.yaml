@@ -1,7 +1,8 @@
 # From the starter bodies to a useful model in a few minutes on two cores.
-extends: studio
+extends: phone
 dataset:
   samples: 100000
+  held_out_views: 2
 train:
-  epochs: 6
+  epochs: 8
   batch: 256

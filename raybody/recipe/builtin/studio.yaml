@@ -1,2 +1,14 @@
-# The paper's clean capture, a large set, and the most accurate model. Every key is at its default.
-seed: 0
+# The paper's clean capture, a large set, and the model that is most accurate on it.
+capture:
+  kind: studio
+  width: 500
+  height: 600
+dataset:
+  samples: 1000000
+  held_out_views: 2
+model:
+  name: mlp
+train:
+  epochs: 4
+  learning_rate: 2.0e-3
+  weight_decay: 0.01

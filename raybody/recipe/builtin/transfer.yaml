@@ -1,4 +1,5 @@
-# For a few dozen scans, and the default of `raybody finetune`.
+# For a few dozen scans in the clean capture, and the default of `raybody finetune --data`.
+extends: studio
 augment:
   neighbours: 40 # among so few people, everyone
   spread: 1.0

@@ -1,0 +1,28 @@
+"""Parts that several networks share."""
+
+import torch
+from torch import Tensor, nn
+
+FACT_FEATURES = 4
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, width), nn.GELU(), nn.Linear(width, width))
+
+    def forward(self, hidden: Tensor) -> Tensor:
+        return hidden + self.layers(hidden)
+
+
+def zeroed(layer: nn.Linear) -> nn.Linear:
+    nn.init.zeros_(layer.weight)
+    nn.init.zeros_(layer.bias)
+    return layer
+
+
+def fact_features(facts: Tensor) -> Tensor:
+    height, weight, sex = facts.unbind(dim=1)
+    is_weighed = (weight > 0).to(facts.dtype)
+    bulk = (weight.clamp(min=1) / height**3 / 15).log()  # 15 kg per cubed metre is an average adult
+    return torch.stack([10 * (height - 1.7), 5 * bulk * is_weighed, is_weighed, sex], dim=1)

@@ -1,0 +1,31 @@
+"""From a network's outputs to measurements as someone's table defines them."""
+
+import torch
+from torch import Tensor, nn
+
+
+class Tailoring(nn.Module):
+    """Each measurement is the network's own of that name, if it has one, plus an offset and a linear correction."""
+
+    own: Tensor
+    centre: Tensor
+    spread: Tensor
+    scale: Tensor
+
+    def __init__(self, components: int, known: int, measurements: int) -> None:
+        super().__init__()
+        self.register_buffer("own", torch.eye(known, measurements))
+        self.register_buffer("centre", torch.zeros(components + known))
+        self.register_buffer("spread", torch.ones(components + known))
+        self.register_buffer("scale", torch.full([measurements], 0.03))  # about people's spread, in body heights
+        self.slopes = nn.Parameter(torch.zeros(components + known, measurements))
+        self.offsets = nn.Parameter(torch.zeros(measurements))
+
+    def scores(self, coefficients: Tensor, lengths: Tensor) -> Tensor:
+        return (torch.cat([coefficients, lengths], dim=1) - self.centre) / self.spread
+
+    def forward(self, coefficients: Tensor, lengths: Tensor, heights: Tensor) -> Tensor:
+        """From the unit-height body's outputs to metres."""
+        with torch.autocast(heights.device.type, enabled=False):
+            corrections = self.scores(coefficients, lengths) @ self.slopes * self.scale
+            return (lengths @ self.own + corrections) * heights + self.offsets * self.scale

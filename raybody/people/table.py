@@ -1,0 +1,124 @@
+"""A people table: real people's images, what they state, and what a tape found."""
+
+import math
+import posixpath
+import re
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from raybody.people.facts import LENGTH_UNITS, WEIGHT_UNITS, quantity, read_facts
+from raybody.recipe.measurements import NAME_PATTERN, RESERVED
+from raybody.runtime.artifact import digest, encode_json
+from raybody.runtime.errors import InputError
+from raybody.runtime.storage import Location, PathLike
+from raybody.runtime.tables import Row, read_table
+
+MAX_LABELS = 200
+LABELS_CM = 1, 300
+BLANKS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "\u2013", "\u2014"}
+SYNONYMS = {"gender": "sex", "subject_id": "subject"}
+
+
+@dataclass(frozen=True)
+class Person:
+    """One row."""
+
+    subject: str
+    line: int
+    images: list[Location]  # the front and the side
+    facts: np.ndarray  # height, weight and sex, as a model takes them
+    labels: dict[str, float]  # in metres
+    fault: str | None = None
+
+
+@dataclass(frozen=True)
+class People:
+    file: Location
+    labels: list[str]
+    rows: list[Person]
+
+    @classmethod
+    def read(cls, uri: PathLike | Location, *, labelled: bool) -> Self:
+        file = Location.at(uri)
+        table = read_table(file, ["subject", "front", "side"], SYNONYMS)
+        units = {column: _split_unit(column) for column in table.columns}
+        names = [name for name, _ in units.values() if name]
+        if "height" not in names:
+            raise InputError(f"{file} has no column height_cm. A model needs each person's height.")
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"{file} gives {repeated[0]} in two columns. Keep one.")
+        labels = [name for name in names if labelled and not re.fullmatch(RESERVED, name)]
+        if labelled and not 0 < len(labels) <= MAX_LABELS:
+            raise InputError(f"{file} has {len(labels)} columns such as waist_cm. Give 1 to {MAX_LABELS} as labels.")
+        if odd := [name for name in labels if not re.match(NAME_PATTERN, name)]:
+            raise InputError(f"{file}: name the label {odd[0]} in at most 48 of a to z, 0 to 9 and _.")
+        if not table.rows:
+            raise InputError(f"{file} has no rows under its header.")
+        return cls(file, labels, [_person(row, units, labels, file) for row in table.rows])
+
+    def of(self, subjects: set[str]) -> Self:
+        return replace(self, rows=[person for person in self.rows if person.subject in subjects])
+
+    def fingerprint(self) -> str:
+        """Changes with what the rows say and show, but not when the table is moved."""
+
+        def content(person: Person) -> object:
+            images = [digest(image.read_if_present() or b"") for image in person.images]
+            return person.subject, person.facts.tolist(), person.labels, images
+
+        with ThreadPoolExecutor(8) as pool:
+            return digest(encode_json(list(pool.map(content, self.rows))))
+
+
+def _split_unit(column: str) -> tuple[str, str]:
+    name, _, unit = column.rpartition("_")
+    if column in ("height", "weight"):
+        return column, ""
+    return (name, unit) if unit in (WEIGHT_UNITS if name == "weight" else LENGTH_UNITS) else ("", "")
+
+
+def _person(row: Row, units: dict[str, tuple[str, str]], labels: Collection[str], table: Location) -> Person:
+    subject = row.cells.get("subject", "")
+    cells = {column: cell for column, cell in row.cells.items() if cell.lower() not in BLANKS}
+    # A bare number is in its column's unit.
+    stated = {
+        name: cells[column] + unit * bool(re.fullmatch(r"[\d.,]+", cells[column]))
+        for column, (name, unit) in units.items()
+        if name and column in cells
+    }
+    try:
+        given = cells | stated | ({"subject": subject} if subject else {})
+        missing = [key for key in ("subject", "front", "side", "height") if key not in given]
+        if row.fault or missing:
+            raise InputError(row.fault or f"The row has no {missing[0]}.")
+        facts = read_facts(stated["height"], stated.get("weight"), cells.get("sex"))
+        images = [_beside(table, cells[view].replace("\\", "/")) for view in ("front", "side")]
+        known = {name: _label(name, stated[name]) for name in labels if name in stated}
+        return Person(subject, row.line, images, facts, {name: m for name, m in known.items() if not math.isnan(m)})
+    except InputError as error:
+        return Person(subject, row.line, [], np.zeros(3, np.float32), {}, str(error))
+
+
+def _label(name: str, stated: str) -> float:
+    value = quantity(stated, LENGTH_UNITS)
+    if value == 0:  # as some exports write "not taken"
+        return math.nan
+    if not LABELS_CM[0] <= value <= LABELS_CM[1]:
+        raise InputError(f"A {name} of {stated} is not {LABELS_CM[0]} to {LABELS_CM[1]} cm.")
+    return value / 100
+
+
+def _beside(table: Location, path: str) -> Location:
+    if path.startswith("s3://") and not table.is_local:  # its connection serves every row
+        return Location(table.filesystem, path.removeprefix("s3://"))
+    if path.startswith("/") and not table.is_local:
+        raise InputError(f"{path} is a local path, in a table on S3. Give it relative to the table.")
+    return (
+        Location.at(path)
+        if "://" in path or path.startswith("/")
+        else Location(table.filesystem, posixpath.normpath((table.parent / path).path))
+    )

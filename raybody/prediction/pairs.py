@@ -1,0 +1,73 @@
+"""From two images to the contours that a model takes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from raybody.capture.base import VIEWS
+from raybody.capture.studio import MARGIN
+from raybody.models.saved import Model
+from raybody.people.images import ImageLike, read_image
+from raybody.people.masks import outline_of, two_tones
+from raybody.people.table import Person
+from raybody.prediction.views import POINTS, Pair, arranged, recognise
+from raybody.runtime.errors import InputError
+from raybody.runtime.progress import progress
+from raybody.silhouette.contour import contours
+from raybody.silhouette.outline import Outlines
+
+ROWS_AT_ONCE = 256
+MAX_THREADS = 8  # each may hold a very large image
+
+
+class PairReader:
+    def __init__(self, model: Model) -> None:
+        self._model = model
+
+    def __call__(self, images: Sequence[ImageLike], height: float) -> Pair:
+        (pair,) = self._arrange([self._outlines(images, height)])
+        if isinstance(pair, str):
+            raise InputError(pair)
+        return pair
+
+    def each(self, people: Sequence[Person]) -> Iterator[list[tuple[Person, Pair | str]]]:
+        """Batches of rows, in order, each with its pair or the reason why it has none."""
+
+        def attempt(person: Person) -> list[Outlines] | str:
+            try:
+                return person.fault or self._outlines(person.images, person.facts[0])
+            except InputError as error:
+                return str(error)
+
+        threads = min(len(os.sched_getaffinity(0)), MAX_THREADS)
+        with progress("People", len(people)) as bar, ThreadPoolExecutor(threads) as pool:
+            for start in range(0, len(people), ROWS_AT_ONCE):
+                batch = people[start : start + ROWS_AT_ONCE]
+                traced = list(pool.map(attempt, batch))
+                pairs = self._arrange([views for views in traced if not isinstance(views, str)])
+                yield [
+                    (p, views if isinstance(views, str) else next(pairs))
+                    for p, views in zip(batch, traced, strict=True)
+                ]
+                bar.advance(len(batch))
+
+    def _outlines(self, images: Sequence[ImageLike], height: float) -> list[Outlines]:
+        capture = self._model.captured["capture"]
+        body_pixels = capture["height"] * min(
+            1 if capture["kind"] == "phone" else height / capture["frame_m"], 1 / MARGIN
+        )
+        outlines = []
+        for view, image in zip(VIEWS, images, strict=True):
+            name = f"The {view} mask" if isinstance(image, np.ndarray) else f"The {view} mask {image}"
+            outlines.append(outline_of(two_tones(read_image(image, name), name), name, body_pixels))
+        return outlines
+
+    def _arrange(self, pairs: list[list[Outlines]]) -> Iterator[Pair | str]:
+        sampled = {
+            points: np.concatenate([contours(outlines, points)[0] for pair in pairs for outlines in pair])
+            for points in {POINTS, self._model.points}
+        }
+        shown = recognise(sampled[POINTS]).reshape(-1, 2)
+        yield from map(arranged, sampled[self._model.points].reshape(len(pairs), 2, 2, -1), shown)

@@ -1,0 +1,47 @@
+"""Measuring everyone in a people table."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from raybody.models.saved import Model
+from raybody.people.table import People, Person
+from raybody.prediction.answers import ROUGH_ANSWER, answer
+from raybody.prediction.pairs import PairReader
+from raybody.prediction.views import Pair
+from raybody.runtime.artifact import Json
+from raybody.runtime.errors import InputError
+from raybody.runtime.storage import Location
+from raybody.runtime.tables import encode_table
+
+FIRST_COLUMNS = ["subject", "status"]
+
+
+def write_results(model: Model, people: People, reader: PairReader, out: Location) -> Json:
+    details = out.details()
+    if details and (details["type"] != "file" or (details["size"] and not out.read().startswith(b"subject,status,"))):
+        raise InputError(f"{out} exists, and holds no earlier results. Give a new file.")
+    columns = [f"{name}{bound}_cm" for name in model.measurements for bound in ("", "_low", "_high")]
+    rows = [row for batch in reader.each(people.rows) for row in _rows(model, batch)]
+    out.publish(encode_table([*FIRST_COLUMNS, *columns, "intervals", "warnings"], rows))
+    return {"path": str(out), "rows": len(rows), "refused": sum(row[1] != "ok" for row in rows)}
+
+
+def _rows(model: Model, batch: list[tuple[Person, Pair | str]]) -> Iterator[list[object]]:
+    origins = model.interval_origins()
+    simulated = [name for name, origin in origins.items() if origin == "simulation"]
+    from_people = "from real people" + (f"; from simulation: {' '.join(simulated)}" if simulated else "")
+    remark = from_people if "people" in origins.values() else "from simulation" if simulated else "none"
+
+    read = [(pair.contours, person.facts) for person, pair in batch if isinstance(pair, Pair)]
+    answers, index = answer(model, *map(np.array, zip(*read, strict=True))) if read else None, 0
+    for person, pair in batch:
+        if answers is None or isinstance(pair, str):
+            yield [person.subject, pair, *[""] * (3 * len(model.measurements) + 2)]
+            continue
+        figures = answers.centimetres[index, :, None] + answers.margins[index, :, None] * [0, -1, 1]
+        cells = ["" if math.isnan(figure) else figure for figure in figures.round(2).ravel().tolist()]
+        warnings = pair.warnings + [ROUGH_ANSWER] * bool(answers.is_rough[index])
+        yield [person.subject, "ok", *cells, remark, " ".join(warnings)]
+        index += 1
