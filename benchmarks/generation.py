@@ -10,7 +10,9 @@ from benchmarks.baselines import pyrender_pairs_per_second
 from benchmarks.commands import timed
 
 
-def main(space: str, rows: list[int], renderer: str = "auto", gpu: bool = False, loops: int = 0) -> None:
+def main(
+    space: str, rows: list[int], renderer: str = "auto", recipe: str = "phone", gpu: bool = False, loops: int = 0
+) -> None:
     """`loops` is the number of baseline processes: by default, the cores."""
     loops = loops or len(os.sched_getaffinity(0))
     with multiprocessing.get_context("spawn").Pool(loops) as pool:
@@ -21,7 +23,7 @@ def main(space: str, rows: list[int], renderer: str = "auto", gpu: bool = False,
     for count in rows:
         settings = {"dataset.samples": count, "dataset.renderer": renderer} | ({} if gpu else {"dataset.gpus": 0})
         with tempfile.TemporaryDirectory() as folder:
-            made = timed("generate", "--space", space, "--out", folder, settings=settings)
+            made = timed("generate", "--space", space, "--out", folder, "--recipe", recipe, settings=settings)
         rate, size = count / made.seconds, made.result["bytes"] / sum(made.result["rows"].values())
         print(
             f"| {count:,} | {made.seconds:.1f} | {rate:,.0f} | {rate / baseline:.1f} | {size:,.0f} "

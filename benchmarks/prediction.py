@@ -1,36 +1,39 @@
-"""`predict` on a table of real people: its speed, how often it answers, and its errors."""
+"""How long users wait: for help, for one person from a cold start and from a warm one, and for a table."""
 
-import csv
+import subprocess
+import sys
+import tempfile
 import time
-from pathlib import Path
+import timeit
 
 import numpy as np
 import typer
 
 import raybody
 from benchmarks.commands import timed
+from raybody.people.table import People
 
-GIRTHS = "chest", "waist", "hip"
 
+def main(model: str, table: str) -> None:
+    rows = [person for person in People.read(table, labelled=False).rows if not person.fault]
+    words = [sys.executable, "-m", "raybody", "--help"]
+    helps = timeit.repeat(lambda: subprocess.run(words, capture_output=True, check=True), number=1, repeat=5)
+    print(f"--help: {np.median(helps):.2f} s")
+    colds = [timed("predict", model, *rows[0].images, "--height", 172).seconds for _ in range(3)]
+    print(f"predict, from a cold start: {np.median(colds):.2f} s")
 
-def main(model: str, table: Path) -> None:
-    """`table` is a CSV with `front`, `side`, `height_cm`, and each girth as `<name>_cm`."""
-    with table.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    pairs = [(table.parent / row["front"], table.parent / row["side"]) for row in rows]
-    print(f"The command, from a cold start: {timed('predict', model, *pairs[0], '--height', 172).seconds:.1f} s")
-
-    loaded, misses, warned, started = raybody.load_model(model), [], 0, time.perf_counter()
-    for row, pair in zip(rows, pairs, strict=True):
-        try:
-            body = raybody.predict(loaded, *pair, height=row["height_cm"])
-        except raybody.InputError:
-            continue
-        misses.append([body.measurements[name] - float(row[f"{name}_cm"]) for name in GIRTHS])
-        warned += bool(body.warnings)
-    print(f"The function, with a loaded model: {1000 * (time.perf_counter() - started) / len(rows):.0f} ms a pair")
-    print(f"Answered {len(misses):,} of {len(rows):,}; {warned:,} with a warning")
-    print("Mean absolute error in cm:", dict(zip(GIRTHS, np.abs(misses).mean(axis=0).round(1).tolist(), strict=True)))
+    loaded, seconds = raybody.load_model(model), []
+    for person in rows[:200]:
+        started = time.perf_counter()
+        raybody.predict(loaded, *person.images, height=100 * person.facts[0])
+        seconds.append(time.perf_counter() - started)
+    print(f"The function, with a loaded model: {1000 * np.median(seconds):.1f} ms")
+    with tempfile.TemporaryDirectory() as folder:
+        done = timed("predict", model, "--people", table, "--out", f"{folder}/results.csv")
+    rate = done.result["rows"] / done.seconds
+    print(
+        f"predict --people: {rate:.0f} pairs/s; {done.result['refused']} refused; {done.driver_gb:.2f} GB"
+    )
 
 
 if __name__ == "__main__":

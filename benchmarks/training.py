@@ -25,7 +25,7 @@ def main(
     for run in runs:
         settings = {"train.gpus": int(gpu)} | parse_settings(run)
         with tempfile.TemporaryDirectory() as model:
-            trained = timed("train", "--data", dataset, "--out", model, settings=settings)
+            trained = timed("train", "--data", dataset, "--out", model, "--recipe", "studio", settings=settings)
             evaluation = timed("evaluate", model, "--data", dataset).result
         record = trained.result["training"]
         rate, waiting = record["samples_per_second"], record["share_waiting_for_data"]

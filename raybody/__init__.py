@@ -13,6 +13,8 @@ _HOMES = {
     "evaluate": "raybody.evaluation.evaluate",
     "predict": "raybody.prediction.predict",
     "predict_people": "raybody.prediction.predict",
+    "segment": "raybody.segmentation.labelling",
+    "export": "raybody.prediction.export",
     "measure": "raybody.operations.measuring",
     "inspect": "raybody.operations.inspection",
     "submit": "raybody.operations.submitting",

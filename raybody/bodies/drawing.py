@@ -1,7 +1,7 @@
 """Shaded pictures of bodies, with lines and dots on them."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image, ImageDraw
@@ -12,7 +12,7 @@ from raybody.bodies.solids import face_normals, unit
 FINER = 2  # drawn at this scale, then reduced, for smooth edges
 SKIN = np.array([214, 206, 196])
 LIGHT = unit(np.array([-0.3, 0.4, 1]))
-TAPE, BONE = (200, 40, 60), (20, 80, 170)
+TAPE, BONE, SILHOUETTE = (200, 40, 60), (20, 80, 170), (50, 55, 65)
 
 
 def draw_body(
@@ -29,16 +29,7 @@ def draw_body(
     """The body turned toward the picture's right. `colours` are (vertices, 3) bytes; lines are (points, 3)."""
     rotation = turning(np.radians(degrees)).T
     turned = body @ rotation
-    scale = 0.9 * FINER * pixels / np.ptp(turned[:, 1])
-    corner = np.array([turned[:, 0].min(), turned[:, 1].max()])
-    margin = FINER * pixels * np.array([0.04, 0.07])
-
-    def flat(points: np.ndarray) -> list[list[float]]:
-        places = (points[..., :2] - corner) * [scale, -scale] + margin
-        return places.reshape(len(places), -1).tolist()
-
-    image = Image.new("RGB", (int(scale * np.ptp(turned[:, 0]) + 2 * margin[0]), FINER * pixels), "white")
-    pen = ImageDraw.Draw(image)
+    image, pen, flat = _canvas(turned, pixels, title)
 
     def draw_lines(lines: Sequence[np.ndarray], colour: tuple[int, int, int], width: int) -> None:
         for line in lines:
@@ -55,8 +46,30 @@ def draw_body(
     draw_lines(bones, BONE, FINER * 2)
     for x, y in (place for bone in bones for place in flat(bone @ rotation)):
         pen.ellipse([x - 4 * FINER, y - 4 * FINER, x + 4 * FINER, y + 4 * FINER], BONE)
-    pen.text((image.width / 2, 0.01 * image.height), title, "black", anchor="ma", font_size=13 * FINER)
     return image.reduce(FINER)
+
+
+def draw_contour(contour: np.ndarray, title: str = "", pixels: int = 600) -> Image.Image:
+    """Of (2, points)."""
+    image, pen, flat = _canvas(contour.T, pixels, title)
+    pen.polygon(flat(contour.T[None])[0], SILHOUETTE)
+    return image.reduce(FINER)
+
+
+def _canvas(
+    points: np.ndarray, pixels: int, title: str
+) -> tuple[Image.Image, ImageDraw.ImageDraw, Callable[[np.ndarray], list[list[float]]]]:
+    """A picture that the points fill, its pen, and what takes (shapes, points, 2 or 3) to that pen's places."""
+    scale, corner = 0.9 * FINER * pixels / np.ptp(points[:, 1]), np.array([points[:, 0].min(), points[:, 1].max()])
+    margin = FINER * pixels * np.array([0.04, 0.07])
+    image = Image.new("RGB", (int(scale * np.ptp(points[:, 0]) + 2 * margin[0]), FINER * pixels), "white")
+    pen = ImageDraw.Draw(image)
+    pen.text((image.width / 2, 0.01 * image.height), title, "black", anchor="ma", font_size=13 * FINER)
+
+    def flat(shapes: np.ndarray) -> list[list[float]]:
+        return ((shapes[..., :2] - corner) * [scale, -scale] + margin).reshape(len(shapes), -1).tolist()
+
+    return image, pen, flat
 
 
 def as_png(rows: Sequence[Sequence[Image.Image]]) -> bytes:

@@ -70,7 +70,7 @@ def blend_weights(coefficients: np.ndarray, heights: np.ndarray) -> np.ndarray:
 def blend(weights: Any, basis: Any, *, bodies_innermost: bool = False) -> Any:
     """Bodies from a basis, in numpy or torch alike."""
     flat = basis.reshape(len(basis), -1)
-    return ((flat.T @ weights.T).T if bodies_innermost else weights @ flat).reshape(len(weights), -1, 3)
+    return ((flat.T @ weights.T).T if bodies_innermost else weights @ flat).reshape(-1, *basis.shape[1:])
 
 
 def _leading_directions(offsets: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

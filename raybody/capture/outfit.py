@@ -113,7 +113,9 @@ class Wardrobe:
         yield "long_sleeves", (self._on("shoulder", "elbow") - upper_arms) * normals
         yield "leggings", trunk * self._between(0.3, 0.58) * level
         yield "waistband", trunk * self._between(0.56, 0.585, 0.01) * level
-        between_legs = smoothstep((0.035 - np.abs(x)) / 0.02) * smoothstep(-3 * np.sign(x) * normals[:, :1] - 3 * normals[:, 1:2] - 1)
+        between_legs = smoothstep((0.035 - np.abs(x)) / 0.02) * smoothstep(
+            -3 * np.sign(x) * normals[:, :1] - 3 * normals[:, 1:2] - 1
+        )
         yield "gusset", trunk * self._between(0.43, 0.5, 0.025) * between_legs * -(Y + 0.4 * np.sign(x) * X)
         for waves in SWAYS:
             yield f"sway_{waves}", (1 - self._on(*ARM)) * np.sin(waves * np.pi * y) * 4 / (1 + waves) * Z

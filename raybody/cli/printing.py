@@ -53,6 +53,8 @@ def evaluation(result: Result) -> Lines:
             found = (errors["measurements"].get(name) for name in shown)
             figures = "".join(f"{own['mae_cm']:>8.2f}" if own else " " * 8 for own in found)
             yield f"{f'{label} {group}':<20}{errors['people']:>8}{figures}"
+    if "report" in result:
+        yield f"\nThe report: {result['report']}"
 
 
 def run(result: Result) -> Lines:

@@ -24,6 +24,7 @@ def evaluate(
     *,
     people: PathLike | People | None = None,
     inputs: str | Collection[str] | None = None,
+    segmenter: PathLike | None = None,
     report: PathLike | Location | None = None,
 ) -> Json:
     """Errors on a dataset's test people or on a people table, beside those of guessing from height alone.
@@ -40,7 +41,7 @@ def evaluate(
         is_given = np.array([True, True, errors.sexes.any()])
     elif people is not None:
         table = people if isinstance(people, People) else People.read(people, labelled=True)
-        rows, refused = Labelled.read(table, PairReader(model))
+        rows, refused = Labelled.read(table, PairReader(model, segmenter))
         errors, guess = people_errors(model, table, rows, told), guessing_errors(table, rows)
         is_given = np.any(rows.facts, axis=0).ravel()
     result = {
@@ -54,6 +55,7 @@ def evaluate(
     if report is not None:
         from raybody.evaluation.report import write_report
 
+        result["report"] = str(Location.at(report) / "report.html")
         result["example"] = write_report(Location.at(report), result, errors, model)
     return result
 

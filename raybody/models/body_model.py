@@ -5,7 +5,9 @@ import torch
 from torch import Tensor, nn
 
 from raybody.bodies.labels import LabelRegression
+from raybody.bodies.shape import blend
 from raybody.bodies.template import Template
+from raybody.models.autoencoder import Autoencoder
 from raybody.models.fusion import Fusion
 from raybody.models.mlp import Mlp
 from raybody.models.network import Network
@@ -22,6 +24,8 @@ def build_network(settings: ModelSettings, points: int, template: Template) -> N
     outputs = components + len(template.measurements)
     if settings.name == "fusion":
         return Fusion(settings, points, components)
+    if settings.name == "autoencoder":
+        return Autoencoder(settings.image_size or 0, outputs)
     return Mlp(settings, points, outputs) if settings.name == "mlp" else Profile(settings, outputs)
 
 
@@ -33,7 +37,7 @@ class BodyModel(nn.Module):
         self.network, self.template, self.measurements = network, template, measurements or template.measurements
         sizes = template.shape.components, len(template.measurements), len(self.measurements)
         self.tailoring = Tailoring(*sizes) if measurements else None
-        for name, array in vars(template.regression).items():
+        for name, array in (vars(template.regression) | {"basis": template.shape.basis}).items():
             self.register_buffer(name, torch.tensor(array), persistent=False)
 
     def forward(self, contours: Tensor, facts: Tensor) -> tuple[Tensor, Tensor]:
@@ -47,11 +51,17 @@ class BodyModel(nn.Module):
         if self.network.outputs > components:
             return outputs[:, :components], outputs[:, components:]
         with torch.autocast(outputs.device.type, enabled=False):
-            regression = LabelRegression(**dict(self.named_buffers(recurse=False)))
+            regression = LabelRegression(*map(self.get_buffer, vars(self.template.regression)))
             return outputs, regression(outputs)[:, :-1]  # the last is the volume
 
     def in_metres(self, coefficients: Tensor, lengths: Tensor, heights: Tensor) -> Tensor:
-        return self.tailoring(coefficients, lengths, heights) if self.tailoring else lengths * heights
+        return self.tailoring(coefficients, lengths, heights) if self.tailoring is not None else lengths * heights
+
+    def standing(self, coefficients: Tensor, heights: Tensor) -> Tensor:
+        """(rows, vertices, 3), in metres: on the origin, and exactly as tall as stated."""
+        vertices = blend(torch.cat([torch.ones_like(heights), coefficients], dim=1), self.get_buffer("basis"))
+        low, high = vertices[..., 1:2].amin(dim=1, keepdim=True), vertices[..., 1:2].amax(dim=1, keepdim=True)
+        return (vertices - low * low.new_tensor([0, 1, 0])) * (heights[:, None] / (high - low))
 
     @torch.inference_mode()
     def infer(self, stored_contours: np.ndarray, facts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ class Network(nn.Module, ABC):
     kilograms and the sex, each 0 where unknown.
     """
 
+    kept_as = torch.float  # how training keeps the features in memory
     head: nn.Linear
     target_mean: Tensor
     target_scale: Tensor
@@ -33,7 +34,7 @@ class Network(nn.Module, ABC):
 
     def adopt(self, base: "Network") -> None:
         """Takes over another network's weights, but for those that are tied to its outputs."""
-        tied = "head", "target", "linear_fit"
+        tied = "head", "target", "linear_fit", "duals", "landmarks"
         self.load_state_dict(
             {name: value for name, value in base.state_dict().items() if not name.startswith(tied)}, False
         )

@@ -32,6 +32,7 @@ class Stage(nn.Module):
 class Profile(Network):
     centre: Tensor
     spread: Tensor
+    kept_as = torch.half
 
     def __init__(self, settings: ModelSettings, outputs: int) -> None:
         super().__init__(outputs)
@@ -46,8 +47,7 @@ class Profile(Network):
         self.head = zeroed(nn.Linear(settings.width, outputs))
 
     def features(self, contours: Tensor) -> Tensor:
-        """In half precision, so that more rows stay in memory."""
-        return ((profiles(contours) - self.centre) / self.spread).clamp(-LIMIT, LIMIT).transpose(1, 2).half()
+        return ((profiles(contours) - self.centre) / self.spread).clamp(-LIMIT, LIMIT).transpose(1, 2)
 
     def calibrate(self, contours: Tensor, targets: Tensor, *, keep_inputs: bool = False) -> None:
         self.target_mean.copy_(targets.mean(dim=0))

@@ -12,6 +12,7 @@ ROWS = 96
 EDGES = 9
 CHANNELS = 14  # from the side, no gap parts the limbs
 LONGEST_CONTOUR = 6.7  # in body heights
+FRAME = 1.1  # of a filled mask, in body heights
 NONE = 8.0  # farther than any edge
 
 
@@ -29,20 +30,11 @@ def edge_rows(x: Tensor, y: Tensor) -> Tensor:
     """
     x = x - y * ((x * y).sum(dim=2, keepdim=True) / (y * y).sum(dim=2, keepdim=True))  # takes out a roll or a lean
     low, high = y.amin(dim=2, keepdim=True), y.amax(dim=2, keepdim=True)
-    level = (y - low) * (ROWS / (high - low)) - 0.5
-    rise, run = (torch.cat([values[..., 1:], values[..., :1]], dim=2) - values for values in (level, x))
-
-    # Each step of the contour crosses few rows, and with the usual number of points at most one.
-    reach = math.ceil(LONGEST_CONTOUR * ROWS / x.shape[2])
-    first = (level + rise.clamp(max=0)).ceil()
-    row = torch.cat([first + step for step in range(reach)], dim=2)
-    level, rise, run, x = (values.repeat(1, 1, reach) if reach > 1 else values for values in (level, rise, run, x))
-    crosses = row < level + rise.clamp(min=0)
-    at = x + (row - level) * run / torch.where(crosses, rise, 1.0)
+    row, at, direction = _crossings(x, (y - low) * (ROWS / (high - low)) - 0.5, ROWS)
 
     # Edges are of four kinds: left or right of the middle, and leaving the body outward or entering it.
-    kind = 2 * (at > 0) + ((at > 0) != (rise > 0))
-    slots = torch.where(crosses, kind * ROWS + row.long(), 4 * ROWS)
+    kind = 2 * (at > 0).long() + ((at > 0) ^ (direction > 0)).long()
+    slots = torch.where(direction != 0, kind * ROWS + row.long(), 4 * ROWS)
     empty = at.new_zeros(*at.shape[:2], 4 * ROWS + 1)
     nearest, farthest, total = (
         start.scatter_reduce(2, slots, at.abs(), how)[..., :-1].unflatten(2, (2, 2, ROWS))
@@ -56,3 +48,26 @@ def edge_rows(x: Tensor, y: Tensor) -> Tensor:
     inner_arm = torch.where(last_in > flank, last_in, outer)
     width = (total[:, :, :, 0] - total[:, :, :, 1]).sum(dim=2, keepdim=True)
     return torch.cat([width, outer, flank, inner_leg, inner_arm], dim=2)
+
+
+def filled(contours: Tensor, size: int) -> Tensor:
+    """(bodies, 4, points) to (bodies, 2, size, size) masks of 0 and 1, from the feet up."""
+    x, y = contours[:, 0::2], contours[:, 1::2]
+    y = y - (y.amin(dim=2, keepdim=True) + y.amax(dim=2, keepdim=True)) / 2
+    row, at, direction = _crossings((x / FRAME + 0.5) * size - 0.5, (y / FRAME + 0.5) * size - 0.5, size)
+    slots = row.clamp(0, size - 1).long() * (size + 1) + at.ceil().clamp(0, size).long()
+    steps = at.new_zeros(len(x), 2, size * (size + 1)).scatter_add(2, slots, -direction)
+    return steps.unflatten(2, (size, size + 1)).cumsum(dim=3)[..., :size].clamp(0, 1)
+
+
+def _crossings(x: Tensor, level: Tensor, rows: int) -> tuple[Tensor, Tensor, Tensor]:
+    """Where a contour passes whole levels: the level, the x, and 1 going up or -1 going down. Unused places have 0."""
+    # Each step of the contour crosses few rows, and with the usual number of points at most one.
+    reach = math.ceil(LONGEST_CONTOUR * rows / x.shape[2])
+    next_x, next_level = (torch.cat([values[..., 1:], values[..., :1]], dim=2) for values in (x, level))
+    first, top = torch.minimum(level, next_level).ceil(), torch.maximum(level, next_level)
+    row = torch.stack([first + step for step in range(reach)], dim=2)
+    x, run, level, rise = (values[:, :, None] for values in (x, next_x - x, level, next_level - level))
+    crosses = row < top[:, :, None]
+    at = x + (row - level) * run / torch.where(crosses, rise, 1.0)
+    return row.flatten(2), at.flatten(2), (rise.sign() * crosses).flatten(2)

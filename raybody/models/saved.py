@@ -10,11 +10,10 @@ from raybody.models.body_model import BodyModel, build_network
 from raybody.models.registry import open_model
 from raybody.models.rough import RoughFit
 from raybody.recipe.settings import Recipe
-from raybody.runtime.artifact import Artifact, Draft, Json
+from raybody.runtime.artifact import WEIGHTS_FILE, Artifact, Draft, Json
 from raybody.runtime.migration import ADDED_KEYS
 from raybody.runtime.storage import Location, PathLike
 
-WEIGHTS_FILE = "weights.safetensors"
 TAILORING_FILE = "tailoring.safetensors"
 ROUGH_FILE = "rough.safetensors"
 
@@ -64,7 +63,9 @@ def load_model(model: ModelLike) -> Model:
         return model
     artifact = open_model(model)
     recipe, template = Recipe.model_validate(artifact.plan.recipe), Template.read(artifact)
-    network = build_network(recipe.model, artifact.summary["points"], template)
+    network = build_network(
+        recipe.model.model_copy(update=artifact.plan.resolved), artifact.summary["points"], template
+    )
     network.load_state_dict(safetensors.torch.load(artifact.file(WEIGHTS_FILE)))
     body_model = BodyModel(network, template, artifact.summary.get("outputs")).eval()
     if body_model.tailoring:

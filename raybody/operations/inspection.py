@@ -1,6 +1,5 @@
 """What an artifact holds, how far an unfinished one has come, and whether its files are whole."""
 
-import io
 import json
 
 import numpy as np
@@ -11,12 +10,11 @@ from raybody.dataset.reading import Dataset
 from raybody.models.registry import Registry, open_model
 from raybody.runtime.artifact import STATUS_FILE, WORK, Artifact, Json, Plan
 from raybody.runtime.storage import Location, PathLike
-from raybody.silhouette.contour import SCALE
 
 SAMPLED_ROWS = 16384  # rows are drawn independently, so the first ones stand for all
 PERCENTILES = {"min": 0, "p5": 5, "median": 50, "p95": 95, "max": 100}
 SHEET = 4, 8  # rows and columns of bodies
-TILE = 200  # pixels to a body height
+TILE = 240  # pixels
 
 
 def inspect(artifact: PathLike, *, verify: bool = False, preview: PathLike | None = None) -> Json:
@@ -60,19 +58,12 @@ def _distributions(dataset: Dataset) -> Json:
 
 
 def _contact_sheet(dataset: Dataset) -> bytes:
-    from PIL import Image, ImageDraw
+    from raybody.bodies.drawing import as_png, draw_contour
 
     rows = dataset.read("train", 0, SHEET[0] * SHEET[1])
-    points = rows.contours * (TILE / SCALE)
-    front_width, side_width = (2 * np.abs(points[:, column]).max() + 8 for column in (0, 2))
-    width, height = front_width + side_width, 1.25 * TILE
-    sheet = Image.new("L", (int(SHEET[1] * width), int(SHEET[0] * height)), 255)
-    pen = ImageDraw.Draw(sheet)
-    for index, (front_x, front_y, side_x, side_y) in enumerate(points):
-        left, top = index % SHEET[1] * width, index // SHEET[1] * height
-        for x, y, middle in ((front_x, front_y, front_width / 2), (side_x, side_y, front_width + side_width / 2)):
-            pen.polygon(list(zip(left + middle + x, top + 0.1 * TILE + y.max() - y, strict=True)), fill=60)
-        pen.text((left + 8, top + 1.12 * TILE), f"{100 * rows.facts[index, 0]:.0f} cm", fill=0)
-    file = io.BytesIO()
-    sheet.save(file, "png")
-    return file.getvalue()
+    tiles = [
+        draw_contour(view, title, TILE)
+        for views, height in zip(rows.contours.astype(float), rows.facts[:, 0], strict=True)
+        for view, title in ((views[:2], f"{100 * height:.0f} cm"), (views[2:], ""))
+    ]
+    return as_png([tiles[start : start + 2 * SHEET[1]] for start in range(0, len(tiles), 2 * SHEET[1])])

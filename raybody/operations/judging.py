@@ -32,15 +32,17 @@ def on_scans(data: Artifact, pictured: Callable[[Json], Artifact]) -> tuple[Exam
     return examine, height_only_errors(Dataset(data), "validation")
 
 
-def on_people(people: People, validation: list[str], candidate: Model) -> tuple[Examiner, Errors]:
+def on_people(
+    people: People, validation: list[str], candidate: Model, segmenter: str | None
+) -> tuple[Examiner, Errors]:
     """The rows are those that the candidate can read."""
-    rows = Labelled.read(people, PairReader(candidate))[0]
+    rows = Labelled.read(people, PairReader(candidate, segmenter))[0]
     guess, chosen = guessing_errors(people, rows), np.isin(rows.subjects, validation)
     held_out = people.of(set(rows.subjects[chosen]))
 
     def examine(model: Model) -> Errors:
         is_alike = (model.points, model.captured["capture"]) == (candidate.points, candidate.captured["capture"])
-        own = rows[chosen] if is_alike else Labelled.read(held_out, PairReader(model))[0]
+        own = rows[chosen] if is_alike else Labelled.read(held_out, PairReader(model, segmenter))[0]
         errors = people_errors(model, people, own)
         return replace(errors, subjects=np.char.add(SUBJECT, errors.subjects))
 

@@ -137,7 +137,10 @@ class _Retraining:
         candidate = load_model(model.location)
         if self._table:
             trial = judging.on_people(
-                self._table, split_subjects(self._table, self._recipe.people)["validation"], candidate
+                self._table,
+                split_subjects(self._table, self._recipe.people)["validation"],
+                candidate,
+                self._recipe.people.segmenter,
             )
         else:
             trial = judging.on_scans(data, pictured)
@@ -146,7 +149,9 @@ class _Retraining:
     def _report(self, model: Artifact, data: Artifact, folder: Location) -> None:
         if self._table:
             held_out = set(split_subjects(self._table, self._recipe.people)["validation"])
-            raybody.evaluate(model.location, people=self._table.of(held_out), report=folder)
+            raybody.evaluate(
+                model.location, people=self._table.of(held_out), segmenter=self._recipe.people.segmenter, report=folder
+            )
         else:
             raybody.evaluate(model.location, data.location, report=folder)
 

@@ -12,7 +12,7 @@ from raybody.dataset.generate import generate_dataset
 from raybody.models.registry import open_model
 from raybody.operations import STAGES
 from raybody.people.table import People
-from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE, PEOPLE_RECIPE
+from raybody.recipe import DEFAULT_RECIPE, FINETUNE_RECIPE, PEOPLE_RECIPE, SEGMENTER_RECIPE
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe
 from raybody.runtime.artifact import MANIFEST, Artifact, Json, Plan
@@ -20,6 +20,7 @@ from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 from raybody.training.needs import require_trainable
+from raybody.training.segmenter import train_segmenter
 from raybody.training.train import train_model
 from raybody.training.tune import second_stage, split_subjects, tune_model
 
@@ -52,17 +53,22 @@ def generate(
 
 
 def train(
-    data: PathLike,
+    data: PathLike | None = None,
     *,
+    photos: PathLike | None = None,
     out: PathLike,
-    recipe: RecipeLike = DEFAULT_RECIPE,
+    recipe: RecipeLike | None = None,
     overrides: Overrides = (),
     address: str | None = None,
 ) -> Json:
-    """Trains a model on a dataset, from `model.base` if the recipe has one."""
-    settings = load_recipe(recipe, overrides)
+    """Trains a model on a dataset, from `model.base` if the recipe has one; or a U-Net on a table of photos."""
+    settings = load_recipe(recipe or (SEGMENTER_RECIPE if photos else DEFAULT_RECIPE), overrides)
     with Cluster(address) as cluster:
-        return train_model(settings, Artifact.open(data, "dataset"), Location.at(out), cluster).describe()
+        if data is not None and photos is None:
+            return train_model(settings, Artifact.open(data, "dataset"), Location.at(out), cluster).describe()
+        if data is not None or photos is None:
+            raise InputError("Give either --data or --photos to train on.")
+        return train_segmenter(settings, Location.at(photos), Location.at(out), cluster).describe()
 
 
 def finetune(
@@ -127,7 +133,9 @@ def run(
         from raybody.evaluation.evaluate import evaluate  # it brings in torch
 
         subject = (folder / "tuned", None) if table else (folder / "model", folder / "dataset")
-        result["evaluation"] = evaluate(*subject, people=held_out, report=folder / "report")
+        result["evaluation"] = evaluate(
+            *subject, people=held_out, segmenter=settings.people.segmenter, report=folder / "report"
+        )
     return result
 
 

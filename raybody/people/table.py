@@ -1,7 +1,6 @@
 """A people table: real people's images, what they state, and what a tape found."""
 
 import math
-import posixpath
 import re
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
@@ -96,7 +95,7 @@ def _person(row: Row, units: dict[str, tuple[str, str]], labels: Collection[str]
         if row.fault or missing:
             raise InputError(row.fault or f"The row has no {missing[0]}.")
         facts = read_facts(stated["height"], stated.get("weight"), cells.get("sex"))
-        images = [_beside(table, cells[view].replace("\\", "/")) for view in ("front", "side")]
+        images = [table.beside(cells[view]) for view in ("front", "side")]
         known = {name: _label(name, stated[name]) for name in labels if name in stated}
         return Person(subject, row.line, images, facts, {name: m for name, m in known.items() if not math.isnan(m)})
     except InputError as error:
@@ -110,15 +109,3 @@ def _label(name: str, stated: str) -> float:
     if not LABELS_CM[0] <= value <= LABELS_CM[1]:
         raise InputError(f"A {name} of {stated} is not {LABELS_CM[0]} to {LABELS_CM[1]} cm.")
     return value / 100
-
-
-def _beside(table: Location, path: str) -> Location:
-    if path.startswith("s3://") and not table.is_local:  # its connection serves every row
-        return Location(table.filesystem, path.removeprefix("s3://"))
-    if path.startswith("/") and not table.is_local:
-        raise InputError(f"{path} is a local path, in a table on S3. Give it relative to the table.")
-    return (
-        Location.at(path)
-        if "://" in path or path.startswith("/")
-        else Location(table.filesystem, posixpath.normpath((table.parent / path).path))
-    )

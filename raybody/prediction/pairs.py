@@ -9,22 +9,30 @@ import numpy as np
 from raybody.capture.base import VIEWS
 from raybody.capture.studio import MARGIN
 from raybody.models.saved import Model
-from raybody.people.images import ImageLike, read_image
-from raybody.people.masks import outline_of, two_tones
+from raybody.people.images import ImageLike
+from raybody.people.masks import outline_of
 from raybody.people.table import Person
 from raybody.prediction.views import POINTS, Pair, arranged, recognise
+from raybody.runtime.artifact import refuse_foreign
 from raybody.runtime.errors import InputError
 from raybody.runtime.progress import progress
+from raybody.runtime.storage import Location, PathLike
+from raybody.segmentation.masking import SegmenterUnavailable, encode_mask, mask_of
 from raybody.silhouette.contour import contours
 from raybody.silhouette.outline import Outlines
 
 ROWS_AT_ONCE = 256
+MASKS_NOTE = "masks.txt"
 MAX_THREADS = 8  # each may hold a very large image
 
 
 class PairReader:
-    def __init__(self, model: Model) -> None:
-        self._model = model
+    def __init__(self, model: Model, segmenter: PathLike | None = None, masks: PathLike | None = None) -> None:
+        """`masks` is a folder in which to save each mask as it was read or found."""
+        self._model, self._segmenter, self._masks = model, segmenter, Location.at(masks) if masks else None
+        if self._masks:
+            refuse_foreign(self._masks, MASKS_NOTE)
+            (self._masks / MASKS_NOTE).publish(b"Masks that raybody read or found. They are personal data.\n")
 
     def __call__(self, images: Sequence[ImageLike], height: float) -> Pair:
         (pair,) = self._arrange([self._outlines(images, height)])
@@ -37,7 +45,9 @@ class PairReader:
 
         def attempt(person: Person) -> list[Outlines] | str:
             try:
-                return person.fault or self._outlines(person.images, person.facts[0])
+                return person.fault or self._outlines(person.images, person.facts[0], f"line-{person.line}-")
+            except SegmenterUnavailable:
+                raise
             except InputError as error:
                 return str(error)
 
@@ -53,15 +63,18 @@ class PairReader:
                 ]
                 bar.advance(len(batch))
 
-    def _outlines(self, images: Sequence[ImageLike], height: float) -> list[Outlines]:
+    def _outlines(self, images: Sequence[ImageLike], height: float, prefix: str = "") -> list[Outlines]:
         capture = self._model.captured["capture"]
         body_pixels = capture["height"] * min(
             1 if capture["kind"] == "phone" else height / capture["frame_m"], 1 / MARGIN
         )
         outlines = []
         for view, image in zip(VIEWS, images, strict=True):
-            name = f"The {view} mask" if isinstance(image, np.ndarray) else f"The {view} mask {image}"
-            outlines.append(outline_of(two_tones(read_image(image, name), name), name, body_pixels))
+            name = f"The {view} mask" if isinstance(image, np.ndarray) else f"The {view} image {image}"
+            mask = mask_of(image, name, self._segmenter)
+            if self._masks:
+                (self._masks / f"{prefix}{view}.png").publish(encode_mask(mask))
+            outlines.append(outline_of(mask, name, body_pixels))
         return outlines
 
     def _arrange(self, pairs: list[list[Outlines]]) -> Iterator[Pair | str]:

@@ -1,10 +1,12 @@
 """From a front mask, a side mask and a height to measurements and a mesh."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
 import numpy as np
+import torch
 
+from raybody.bodies.tape import Tapes
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.facts import read_facts
 from raybody.people.images import ImageLike
@@ -15,6 +17,7 @@ from raybody.prediction.results import write_results
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
+from raybody.silhouette.contour import SCALE
 
 MESH_FORMATS = ("glb", "obj", "ply", "stl", "off")
 
@@ -26,6 +29,8 @@ class Body:
     vertices: np.ndarray  # (vertices, 3), in metres: +Y up, facing +Z, standing on the origin
     faces: np.ndarray
     warnings: list[str]
+    contours: np.ndarray  # (4, points), in body heights: what the model saw, and what its export takes
+    tapes: Tapes = field(repr=False)
 
     def to_json(self) -> Json:
         figures = {name: {"cm": cm} | self.intervals.get(name, {}) for name, cm in self.measurements.items()}
@@ -41,6 +46,18 @@ class Body:
         data = trimesh.Trimesh(self.vertices, self.faces, process=False).export(file_type=kind)
         file.publish(data.encode() if isinstance(data, str) else bytes(data))
 
+    def save_picture(self, path: PathLike) -> None:
+        """A PNG of each silhouette, beside the fitted body with its tapes."""
+        from raybody.bodies.drawing import as_png, draw_body, draw_contour
+
+        curves, row = self.tapes.curves(self.vertices), []
+        for view, contour, degrees in zip(("front", "side"), self.contours.reshape(2, 2, -1), (0, 90), strict=True):
+            row += [
+                draw_contour(contour, view),
+                draw_body(self.vertices, self.faces, degrees, tapes=curves, title="fitted"),
+            ]
+        Location.at(path).publish(as_png([row]))
+
 
 def predict(
     model: ModelLike,
@@ -50,15 +67,15 @@ def predict(
     height: float | str,
     weight: float | str | None = None,
     sex: str | None = None,
+    segmenter: PathLike | None = None,
+    save_masks: PathLike | None = None,
 ) -> Body:
-    """Masks are image files or arrays. A bare height is in centimetres, and a bare weight in kilograms."""
+    """Masks or photos are files or arrays. A bare height is in centimetres, and a bare weight in kilograms."""
     facts = read_facts(height, weight, sex)
     model = load_model(model)
-    pair = PairReader(model)([front, side], facts[0])
+    pair = PairReader(model, segmenter, save_masks)([front, side], facts[0])
     answers, shape = answer(model, pair.contours[None], facts[None]), model.template.shape
-    vertices = shape.vertices(answers.coefficients, facts[:1])[0]
-    vertices[:, 1] -= vertices[:, 1].min()
-    vertices *= facts[0] / vertices[:, 1].max()
+    vertices = model.body_model.standing(torch.tensor(answers.coefficients), torch.tensor(facts[None, :1]))[0].numpy()
     values, margins = (
         dict(zip(model.measurements, a[0].tolist(), strict=True)) for a in (answers.centimetres, answers.margins)
     )
@@ -68,10 +85,25 @@ def predict(
         for name, origin in model.interval_origins().items()
     }
     warnings = pair.warnings + [ROUGH_ANSWER] * bool(answers.is_rough[0])
-    return Body({name: round(cm, 2) for name, cm in values.items()}, intervals, vertices, shape.faces, warnings)
+    return Body(
+        {name: round(cm, 2) for name, cm in values.items()},
+        intervals,
+        vertices,
+        shape.faces,
+        warnings,
+        (pair.contours / np.float32(SCALE)),
+        model.template.tapes,
+    )
 
 
-def predict_people(model: ModelLike, people: PathLike, *, out: PathLike) -> Json:
+def predict_people(
+    model: ModelLike,
+    people: PathLike,
+    *,
+    out: PathLike,
+    segmenter: PathLike | None = None,
+    save_masks: PathLike | None = None,
+) -> Json:
     """Writes a row of results for each row of a people table."""
     table, model = People.read(people, labelled=False), load_model(model)
-    return write_results(model, table, PairReader(model), Location.at(out))
+    return write_results(model, table, PairReader(model, segmenter, save_masks), Location.at(out))

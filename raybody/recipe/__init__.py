@@ -3,3 +3,4 @@
 DEFAULT_RECIPE = "phone"
 FINETUNE_RECIPE = "transfer"
 PEOPLE_RECIPE = "people"
+SEGMENTER_RECIPE = "unet"

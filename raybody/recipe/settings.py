@@ -110,8 +110,8 @@ class DatasetSettings(Section):
 
 
 class ModelSettings(Section):
-    name: Literal["profile", "mlp", "fusion"] = "profile"
-    """`profile` is for real photos; `mlp` is the most accurate in the studio; `fusion` is the CNN of Liu et al."""
+    name: Literal["profile", "mlp", "fusion", "autoencoder"] = "profile"
+    """`profile` is for real photos and `mlp` for the studio. `fusion` and `autoencoder` are the papers'."""
     base: str | None = None
     """A model or registry that `run` and `retrain` fine-tune. The network is then that model's."""
     features: int = Field(default=384, ge=8, le=2048)
@@ -128,6 +128,17 @@ class ModelSettings(Section):
     """`fusion`: `whole` pools the last block over its whole map."""
     standardise: bool = True
     """`fusion`: centre and scale the contours and the coefficients. The paper does not."""
+    image_size: int | None = Field(default=None, ge=32, le=1024, multiple_of=32)
+    """`autoencoder`: the masks' width in pixels. Without a number, 512 on GPUs and 64 on CPUs."""
+
+
+class SegmenterSettings(Section):
+    encoder: str = Field(default="resnet18", pattern=r"^[\w.]+$")
+    """The U-Net's encoder, by its name in timm."""
+    pretrained: bool = True
+    """Start the encoder from its ImageNet weights, which are fetched from Hugging Face."""
+    image_size: int | None = Field(default=None, ge=32, le=1024, multiple_of=32)
+    """The photos' longer side in pixels. Without a number, 512 on GPUs and 192 on CPUs."""
 
 
 class TrainSettings(Section):
@@ -164,6 +175,8 @@ class PeopleSettings(Section):
     """A people table that `run` and `retrain` fine-tune their model on, by the built-in recipe `people`."""
     validation: float = Field(default=0.15, gt=0, lt=1)
     """The share of a table's subjects kept for choosing the epoch, for the intervals and for judging candidates."""
+    segmenter: str | None = None
+    """What finds the person in a table's photos: a U-Net's folder, or `DETECTOR,SAM`. Else the default."""
     retakes: int = Field(default=60, ge=1, le=10_000)
     """Rows made of each training subject's photos, up to 500,000 in all."""
 
@@ -187,6 +200,7 @@ class Recipe(Section):
     phone: PhoneSettings = PhoneSettings()
     dataset: DatasetSettings = DatasetSettings()
     model: ModelSettings = ModelSettings()
+    segmenter: SegmenterSettings = SegmenterSettings()
     train: TrainSettings = TrainSettings()
     people: PeopleSettings = PeopleSettings()
     retrain: RetrainSettings = RetrainSettings()
@@ -211,6 +225,7 @@ _SECTIONS_READ = {
     "dataset": {"seed", "augment", "capture", "dataset"},
     "model": {"seed", "model", "train"},
     "tuned model": {"seed", "model", "train", "people"},
+    "segmenter": {"seed", "segmenter", "train"},
     "version": {"retrain"},
 }
 

@@ -18,6 +18,8 @@ from raybody.runtime.storage import TEMPORARY_SUFFIX, Location, PathLike
 FORMAT = 2
 PLAN = "plan.json"
 MANIFEST = "manifest.json"
+WEIGHTS_FILE = "weights.safetensors"
+CURVE_FILE = "curves.json"
 WORK = ".work"  # what an unfinished stage needs in order to resume
 FINISHED_PLAN = "finished-plan"  # in WORK, while a finished artifact is grown or repaired
 STATUS_FILE = "status.json"  # in WORK: how far training has come
@@ -91,7 +93,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Artifact:
-    """A finished space, dataset or model."""
+    """A finished space, dataset, model or segmenter."""
 
     location: Location
     plan: Plan

@@ -8,7 +8,7 @@ import numpy as np
 ADDED_KEYS: dict[str, dict[str, Any]] = {
     "space": {"measurements": []},
     "capture": {"kind": "studio"},
-    "model": {"channels": 48},
+    "model": {"channels": 48, "image_size": None},
 }
 
 FORMAT_1_GIRTHS = {

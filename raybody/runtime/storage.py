@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import posixpath
 import re
 import uuid
 from collections.abc import Callable, Iterator
@@ -58,6 +59,17 @@ class Location:
 
     def __truediv__(self, name: str) -> "Location":
         return Location(self.filesystem, f"{self.path}/{name}")
+
+    def beside(self, path: str) -> "Location":
+        """What a path in this file names. It may have been written on Windows."""
+        path = path.replace("\\", "/")
+        if "://" not in path and not path.startswith("/"):
+            return Location(self.filesystem, posixpath.normpath((self.parent / path).path))
+        if self.is_local:
+            return Location.at(path)
+        if not path.startswith("s3://"):
+            raise InputError(f"{path} is not on S3, as {self} is. Give it relative to that file.")
+        return Location(self.filesystem, path.removeprefix("s3://"))
 
     def lies_in(self, folder: "Location") -> bool:
         inner, outer = (Path(place.path).resolve() if place.is_local else Path(place.path) for place in (self, folder))

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from raybody.runtime.artifact import Json
 
-CURVE_FILE = "curves.json"
 EVENTS_FILE = "tensorboard/events.out.tfevents.raybody"
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from raybody.recipe.settings import Recipe
-from raybody.runtime.artifact import Artifact, Draft, encode_json
+from raybody.runtime.artifact import CURVE_FILE, Artifact, Draft, encode_json
 from raybody.runtime.cluster import Cluster
-from raybody.training.curves import CURVE_FILE, EVENTS_FILE, as_events
+from raybody.runtime.progress import note
+from raybody.training.curves import EVENTS_FILE, as_events
+from raybody.training.needs import size_workers
 from raybody.training.order import Order
 
 if TYPE_CHECKING:  # a finished artifact needs neither torch nor Ray
@@ -16,6 +19,17 @@ if TYPE_CHECKING:  # a finished artifact needs neither torch nor Ray
     from raybody.training.task import Task
 
 DISPENSABLE = CURVE_FILE, EVENTS_FILE
+IMAGE_SIZE = 512
+
+
+def begin_with_image_size(draft: Draft, recipe: Recipe, asked: int | None, on_cpu: int, cluster: Cluster) -> int:
+    """The first run settles the size, by whether it has GPUs."""
+    size = asked or (IMAGE_SIZE if size_workers(recipe.train, cluster)["GPU"] else on_cpu)
+    draft.plan = replace(draft.plan, resolved={"image_size": size})
+    draft.begin()
+    if (size := draft.plan.resolved["image_size"]) < IMAGE_SIZE and not asked:
+        note(f"Without a GPU, the images are {size} pixels wide, not {IMAGE_SIZE}.")
+    return size
 
 
 def fit(draft: Draft, recipe: Recipe, task: Callable[[], Task], rows: int, cluster: Cluster) -> Checkpoint | Artifact:

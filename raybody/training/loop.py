@@ -38,7 +38,7 @@ class Worker:
         self._state = state = Checkpoint.read(job.out / WORK)
         torch.manual_seed(job.recipe.seed)
         self._task = task = job.task().to(device)
-        self._network, self._order = task.network, (order := Order.of(job.recipe, task.rows))
+        self._network, self._order = task.network, (order := Order.of(job.recipe, task.rows, task.window_rows))
         if state.weights:
             task.network.load_state_dict(state.weights)
         self._validation: Batch | None = None
@@ -110,7 +110,7 @@ class Worker:
     def _validate(self) -> float:
         self._network.eval()
         self._validation = self._validation or self._task.prepare(self._task.read_validation().to(self._device))
-        batches = zip(*(tensor.split(256) for tensor in self._validation), strict=True)
+        batches = zip(*(tensor.split(self._task.validation_batch) for tensor in self._validation), strict=True)
         loss = _finite(torch.cat([self._task.error(*batch) for batch in batches]).mean().item(), self._state.step)
         self._set_training()
         record = self._state.record

@@ -29,10 +29,11 @@ class Order:
     batch: int
     epochs: int
     seed: int
+    window_rows: int = WINDOW_ROWS
 
     @classmethod
-    def of(cls, recipe: Recipe, rows: int) -> Self:
-        return cls(rows, min(recipe.train.batch, rows), recipe.train.epochs, recipe.seed)
+    def of(cls, recipe: Recipe, rows: int, window_rows: int = WINDOW_ROWS) -> Self:
+        return cls(rows, min(recipe.train.batch, rows), recipe.train.epochs, recipe.seed, window_rows)
 
     @property
     def steps_per_epoch(self) -> int:
@@ -44,7 +45,7 @@ class Order:
 
     @property
     def window_steps(self) -> int:
-        return max(WINDOW_ROWS // self.batch, FEWEST_WINDOW_STEPS)
+        return max(self.window_rows // self.batch, FEWEST_WINDOW_STEPS)
 
     def lanes_of(self, rank: int, workers: int) -> slice:
         return slice(rank * self.batch // workers, (rank + 1) * self.batch // workers)

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 
 from raybody.models.network import Network
 from raybody.silhouette.contour import SCALE
+from raybody.training.order import WINDOW_ROWS
 
 FEATURE_BATCH = 256  # stays in a CPU's cache
 GPU_FEATURE_BATCH = 8192
@@ -34,6 +35,8 @@ class Task(nn.Module, ABC):
     network: nn.Module  # what is trained and saved
     rows: int  # to train on
     is_worth_compiling = False
+    window_rows = WINDOW_ROWS
+    validation_batch = 256
 
     @abstractmethod
     def read(self, start: int, stop: int, threads: int) -> Batch:
@@ -72,7 +75,7 @@ def features_of(network: Network, stored_contours: Tensor) -> Tensor:
     if type(network).features is Network.features:
         return stored_contours
     parts = stored_contours.split(GPU_FEATURE_BATCH if stored_contours.is_cuda else FEATURE_BATCH)
-    return torch.cat([network.features(part / SCALE) for part in parts])
+    return torch.cat([network.features(part / SCALE).to(network.kept_as) for part in parts])
 
 
 def as_given(inputs: Tensor) -> Tensor:

@@ -41,7 +41,7 @@ def second_stage(recipe: Recipe) -> Recipe:
 def tune_model(recipe: Recipe, base: Artifact, people: People, out: Location, cluster: Cluster) -> Artifact:
     recipe, parts = recipe.with_network_of(base.plan.recipe), split_subjects(people, recipe.people)
     inputs = {"people table": people.fingerprint(), "base model": base.fingerprint}
-    draft = Draft(out, Plan("model", recipe.read_by("tuned model"), inputs))
+    draft = Draft(out, Plan("model", recipe.read_by("tuned model"), inputs, base.plan.resolved))
     if finished := draft.finished(DISPENSABLE):
         return finished
     rows = min(max(recipe.people.retakes * len(parts["train"]), FEWEST_ROWS), MOST_ROWS)
@@ -57,7 +57,7 @@ def tune_model(recipe: Recipe, base: Artifact, people: People, out: Location, cl
     from raybody.training.tuning import TuningTask
 
     known = load_model(base.location)
-    usable, refused = Labelled.read(people, PairReader(known))
+    usable, refused = Labelled.read(people, PairReader(known, recipe.people.segmenter))
     is_held_out = np.isin(usable.subjects, parts["validation"])
     if refused > MOST_REFUSED * len(people.rows):
         raise InputError(f"{refused} of the {len(people.rows)} rows of {people.file} cannot be used. Mend them.")

@@ -43,11 +43,8 @@ def test_every_command_reads_and_writes_s3(meshes, s3, cluster):
 def test_inspect_describes_previews_and_verifies(dataset, tmp_path):
     result = answer("inspect", dataset, "--preview", tmp_path / "sheet.png")
     assert result["rows"]["train"] == 6000 and 160 < result["distributions_cm"]["height"]["median"] < 180
-    assert (
-        0.1
-        < Image.open(tmp_path / "sheet.png").histogram()[60] / Image.open(tmp_path / "sheet.png").histogram()[255]
-        < 0.6
-    )
+    reds = Image.open(tmp_path / "sheet.png").histogram()
+    assert 0.1 < reds[50] / reds[255] < 0.6
 
     shard = shutil.copytree(dataset, tmp_path / "copy") / "train/part-0000001.parquet"
     shard.write_bytes(shard.read_bytes()[::-1])

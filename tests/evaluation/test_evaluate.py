@@ -1,4 +1,6 @@
 import json
+import shutil
+from html.parser import HTMLParser
 
 import numpy as np
 import pytest
@@ -40,3 +42,17 @@ def test_a_report_replaces_a_report_and_nothing_else(model, dataset, tmp_path):
     with pytest.raises(raybody.InputError, match="new folder"):
         raybody.evaluate(model, dataset, report=tmp_path)
     assert (tmp_path / "metrics.json").read_text() == "my own"
+
+
+def test_the_page_needs_no_other_file_and_users_text_stays_text(model, dataset, tmp_path):
+    result = raybody.evaluate(shutil.copytree(model, tmp_path / '<script>"{{ 7 * 7 }}'), dataset, report=tmp_path / "r")
+    tags, texts, parser = [], [], HTMLParser()
+    parser.handle_starttag, parser.handle_data = (
+        lambda tag, attributes: tags.append((tag, dict(attributes))),
+        texts.append,
+    )
+    parser.feed((tmp_path / "r/report.html").read_text())
+    links = [value for _, attributes in tags for key, value in attributes.items() if key in ("src", "href")]
+    assert len(links) == 7 and all(link.startswith("data:image/png") for link in links)
+    assert "script" not in dict(tags) and f"Errors of {result['model']}" in texts
+    assert f"{result['measurements']['wrist']['p90_cm']:.2f}" in texts

@@ -8,6 +8,7 @@ import trimesh
 from PIL import Image
 
 import raybody
+from raybody.bodies.drawing import SILHOUETTE, TAPE
 from raybody.bodies.space import HeldOut
 from raybody.capture.studio import Studio
 from raybody.dataset.reading import Dataset
@@ -48,6 +49,8 @@ def test_a_held_out_person_is_measured_and_meshed(loaded, person, dataset, tmp_p
     from_row = loaded.body_model.infer(rows.contours, rows.facts * [1, 0, 0])[1][0]
     assert list(body.measurements.values()) == pytest.approx(100 * from_row, abs=1)
     assert body.warnings == []
+    body.save_picture(tmp_path / "body.png")
+    assert {TAPE, SILHOUETTE} <= {colour for _, colour in Image.open(tmp_path / "body.png").getcolors(2**20)}
     for name in ("body.glb", "body.OBJ", "body.ply"):
         body.save_mesh(tmp_path / name)
         mesh = trimesh.load_mesh(tmp_path / name, process=False)
@@ -136,7 +139,6 @@ def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(lo
         (lambda front, side: (front, np.pad(np.ones((500, 70)), 50)), "whole, standing person"),
         (lambda front, side: (np.hstack([front, front]), side), "several people"),
         (lambda front, side: (front[::8, ::8], side), "pixels tall"),
-        (lambda front, side: (np.random.default_rng(0).integers(256, size=(600, 500, 3)), side), "photo"),
         (lambda front, side: (__file__, side), "not an image"),
         (lambda front, side: ("absent.png", side), "absent.png does not exist"),
     ],

@@ -1,0 +1,86 @@
+"""The table of errors on BodyM's test A. Nothing is chosen on those people.
+
+`out` keeps every stage, so a run that is cut short goes on. Its models are trained on BodyM, under BodyM's licence.
+"""
+
+import csv
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import typer
+
+import raybody
+from benchmarks.commands import parse_settings, timed
+from raybody.evaluation.on_people import people_errors
+from raybody.people.table import People
+from raybody.prediction.labelled import Labelled
+from raybody.prediction.pairs import PairReader
+
+GIRTHS = "chest", "waist", "hip"
+FEW = 200
+# A network that has seen next to no simulation, and is then given longer on the real people.
+UNTRAINED = {"dataset.samples": 4096, "train.epochs": 1, "train.learning_rate": 1e-9}
+FROM_SCRATCH = {"train.epochs": 25, "train.learning_rate": 2e-3}
+
+
+def main(bodym: Path, out: Path, keys: str = "seed=0") -> None:
+    """`bodym` holds train.csv and testA.csv. `keys` change the recipe `phone`."""
+    base = timed("run", "phone", "--out", out / "phone", settings=parse_settings(keys))
+    print(f"`run phone` took {base.seconds:.0f} s, less any stages that were finished", flush=True)
+    timed("generate", "--space", out / "phone/space", "--out", out / "few-rows", settings=UNTRAINED)
+    timed("train", "--data", out / "few-rows", "--out", out / "untrained", settings=parse_settings(keys) | UNTRAINED)
+    few = _some_subjects(bodym / "train.csv", out / "few.csv")
+    for name, (start, table, settings) in {
+        "few": ("phone/model", few, {}),
+        "scratch": ("untrained", few, FROM_SCRATCH),
+        "all": ("phone/model", bodym / "train.csv", {}),
+    }.items():
+        done = timed("finetune", out / start, "--people", table, "--out", out / name, settings=settings)
+        print(f"Fine-tuning `{name}` took {done.seconds:.0f} s", flush=True)
+
+    simulated = raybody.load_model(out / "phone/model")
+    training, test = (People.read(bodym / name, labelled=True) for name in ("train.csv", "testA.csv"))
+    (known, _), (rows, refused) = (Labelled.read(table, PairReader(simulated)) for table in (training, test))
+    print(f"Answered {len(rows):,} of {len(rows) + refused:,} pairs\n")
+    print("| Training | Inputs | Chest | Waist | Hip | Coverage |\n|---|---|---|---|---|---|")
+    full: dict[str, Any] = {}
+    for inputs, told in {"height": (True, False, False), "height, weight": (True, True, False)}.items():
+        offsets = people_errors(simulated, training, known, told).measurements
+        misses = people_errors(simulated, test, rows, told).measurements
+        figures = (np.abs(misses[name] - np.median(offsets[name])).mean() for name in GIRTHS)
+        print(f"| Simulation, less offsets | {inputs} | {' | '.join(f'{figure:.2f}' for figure in figures)} | |")
+        print(f"| Those offsets | {inputs} | {' | '.join(f'{np.median(offsets[name]):.1f}' for name in GIRTHS)} | |")
+        for name in ("scratch", "few", "all"):
+            full[inputs] = errors = people_errors(raybody.load_model(out / name), test, rows, told).summary()[
+                "measurements"
+            ]
+            coverage = np.mean([own["coverage"] for own in errors.values()])
+            print(
+                f"| {name} | {inputs} | "
+                + " | ".join(f"{errors[n]['mae_cm']:.2f}" for n in GIRTHS)
+                + f" | {coverage:.0%} |"
+            )
+
+    print("\n| Measurement | Height | With weight | Spread | With weight | Coverage | With weight |")
+    print("|---" * 7 + "|")
+    for name in test.labels:
+        formats = {"mae_cm": ".2f", "spread_cm": ".2f", "coverage": ".0%"}
+        cells = (f"{errors[name][key]:{form}}" for key, form in formats.items() for errors in full.values())
+        print(f"| {name} | {' | '.join(cells)} |")
+
+
+def _some_subjects(table: Path, out: Path) -> Path:
+    with table.open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    chosen = set(np.random.default_rng(0).choice(sorted({row["subject"] for row in rows}), FEW, replace=False))
+    with out.open("w", newline="") as file:
+        writer = csv.DictWriter(file, rows[0])
+        writer.writeheader()
+        for row in (row for row in rows if row["subject"] in chosen):
+            writer.writerow(row | {view: table.absolute().parent / row[view] for view in ("front", "side")})
+    return out
+
+
+if __name__ == "__main__":
+    typer.run(main)

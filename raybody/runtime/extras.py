@@ -1,0 +1,16 @@
+"""What only some users install."""
+
+from importlib.util import find_spec
+
+from raybody.runtime.errors import InputError
+
+MODULES = {
+    "autoencoder": ["sklearn"],
+    "onnx": ["onnx", "onnxscript"],
+    "photos": ["transformers", "timm", "segmentation_models_pytorch"],
+}
+
+
+def require_extra(extra: str, reason: str) -> None:
+    if not all(map(find_spec, MODULES[extra])):
+        raise InputError(f"{reason} Install the extra for that: `pip install '.[{extra}]'` in raybody's folder.")

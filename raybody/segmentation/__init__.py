@@ -1,0 +1,1 @@
+"""From ordinary photos to masks. It needs the `photos` extra."""

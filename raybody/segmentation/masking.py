@@ -1,0 +1,55 @@
+"""A mask from any image: as it is, or through a segmenter if it is a photo."""
+
+import functools
+import threading
+from collections.abc import Callable
+
+import cv2
+import numpy as np
+
+from raybody.people.images import ImageLike, read_image
+from raybody.people.masks import NoMask, two_tones
+from raybody.runtime.artifact import Artifact
+from raybody.runtime.errors import InputError
+from raybody.runtime.extras import require_extra
+from raybody.runtime.storage import PathLike
+from raybody.segmentation.framing import as_photo
+
+DEFAULT_SEGMENTER = "facebook/detr-resnet-50,facebook/sam-vit-base"
+_ONE_AT_A_TIME = threading.Lock()  # a segmenter takes every core, and gigabytes
+
+
+class SegmenterUnavailable(InputError):
+    """No photo can be read, so a table's other rows are not tried."""
+
+
+def mask_of(image: ImageLike, name: str, segmenter: PathLike | None = None) -> np.ndarray:
+    """Bytes that are 1 on the person. `segmenter` is a U-Net's folder, or a detector and SAM as `NAME,NAME`."""
+    pixels = read_image(image, name)
+    try:
+        return two_tones(pixels, name)
+    except NoMask as error:
+        require_extra("photos", f"{error} Or let raybody segment photos.")
+    with _ONE_AT_A_TIME:
+        mask = _open(str(segmenter or DEFAULT_SEGMENTER))(as_photo(pixels), name)
+    if not mask.any():
+        raise InputError(f"{name} is a photo in which no person was found.")
+    return mask
+
+
+def encode_mask(mask: np.ndarray) -> bytes:
+    return cv2.imencode(".png", mask * np.uint8(255), [cv2.IMWRITE_PNG_BILEVEL, 1])[1].tobytes()
+
+
+@functools.lru_cache(maxsize=1)
+def _open(segmenter: str) -> Callable[[np.ndarray, str], np.ndarray]:
+    try:
+        if "," in segmenter:
+            from raybody.segmentation.pretrained import Pretrained
+
+            return Pretrained(*segmenter.split(",", 1))
+        from raybody.segmentation.unet import Unet
+
+        return Unet(Artifact.open(segmenter, "segmenter"))
+    except InputError as error:
+        raise SegmenterUnavailable(str(error)) from None

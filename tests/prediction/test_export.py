@@ -1,0 +1,43 @@
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+import torch
+
+import raybody
+from raybody.dataset.reading import Dataset
+from raybody.models.body_model import BodyModel, build_network
+from raybody.models.saved import Model
+from raybody.silhouette.contour import SCALE
+
+
+@pytest.mark.parametrize("name", ["profile", "mlp", "fusion"])
+def test_onnxruntime_agrees_with_torch_to_a_tenth_of_a_millimetre(phone_model, model, tmp_path, name):
+    folder = model if name == "mlp" else phone_model
+    loaded = raybody.load_model(folder)
+    rows = Dataset.open(folder.parent / ("dataset" if name == "mlp" else "phone-dataset")).read("test", 0, 40)
+    if name == "fusion":  # untrained, and as tuned on people
+        network = build_network(loaded.recipe.model.model_copy(update={"name": name}), 648, loaded.template)
+        tuned = BodyModel(network, loaded.template, [*loaded.measurements, "belt"]).eval()
+        torch.nn.init.normal_(tuned.tailoring.slopes, std=0.1)
+        loaded = Model(loaded.artifact, loaded.recipe, tuned, loaded.rough)
+    raybody.export(loaded, onnx=tmp_path / "model.onnx")
+    assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
+    assert b"raybody/models" not in (tmp_path / "model.onnx").read_bytes()
+
+    session = onnxruntime.InferenceSession(tmp_path / "model.onnx")
+    assert json.loads(session.get_modelmeta().custom_metadata_map["measurements"]) == loaded.measurements
+    for chosen in (slice(1), slice(None)):
+        contours, facts = rows.contours[chosen], rows.facts[chosen] * np.float32([1, chosen.stop is None, 1])
+        inputs = {
+            "contours": contours / np.float32(SCALE),
+            "height_cm": 100 * facts[:, 0],
+            "weight_kg": facts[:, 1],
+            "sex": facts[:, 2],
+        }
+        centimetres, vertices = session.run(None, inputs)
+        coefficients, metres = loaded.body_model.infer(contours, facts)
+        assert np.abs(centimetres / 100 - metres).max() < 1e-4
+        expected = loaded.body_model.standing(torch.tensor(coefficients), torch.tensor(facts[:, :1]))
+        assert np.abs(vertices - expected.numpy()).max() < 1e-4
