@@ -31,9 +31,7 @@ def main(model: str, table: str) -> None:
     with tempfile.TemporaryDirectory() as folder:
         done = timed("predict", model, "--people", table, "--out", f"{folder}/results.csv")
     rate = done.result["rows"] / done.seconds
-    print(
-        f"predict --people: {rate:.0f} pairs/s; {done.result['refused']} refused; {done.driver_gb:.2f} GB"
-    )
+    print(f"predict --people: {rate:.0f} pairs/s; {done.result['refused']} refused; {done.driver_gb:.2f} GB")
 
 
 if __name__ == "__main__":

@@ -9,10 +9,13 @@ from raybody.bodies.baking.calibration import calibrated
 from raybody.bodies.baking.population import Population
 from raybody.bodies.baking.simplifier import Simplifier
 from raybody.bodies.shape import Shape
+from raybody.bodies.solids import DENSITY, volumes
 from raybody.recipe.settings import SpaceSettings
 from raybody.runtime.progress import progress
 
 PEOPLE = 3000
+DRAWN = 3300
+BMI_RANGE = 15.5, 52  # chance takes a few past what people are
 COMPONENTS = 64
 BATCH = 100
 CREDIT = "Made with Anny 0.6.2 (NAVER Corp., Apache-2.0), from MakeHuman and MPFB2 assets (CC0)."
@@ -22,13 +25,16 @@ def bake(out: Path) -> None:
     population, random = Population(), np.random.default_rng(0)
     simplify = Simplifier(population.neutral(), population.faces)
     batches = []
-    with progress("Baking", PEOPLE) as bar:
-        for _ in range(PEOPLE // BATCH):
+    with progress("Baking", DRAWN) as bar:
+        for _ in range(DRAWN // BATCH):
             bodies, *facts = population.draw(BATCH, random)
             batches.append((simplify(bodies), *facts))
             bar.advance(BATCH)
     bodies, heights, sexes, bulks = map(np.concatenate, zip(*batches, strict=True))
     bodies = calibrated(bodies, simplify.faces, bulks, sexes, random)
+    bmi = volumes(bodies, simplify.faces) * DENSITY * heights
+    kept = np.flatnonzero((BMI_RANGE[0] < bmi) & (bmi < BMI_RANGE[1]))[:PEOPLE]
+    bodies, heights, sexes = bodies[kept], heights[kept], sexes[kept]
     shape, _ = Shape.fit(bodies, simplify.faces, SpaceSettings(components=COMPONENTS))
     np.savez_compressed(
         out,

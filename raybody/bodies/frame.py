@@ -7,7 +7,7 @@ import numpy as np
 from raybody.bodies.scans import Scans
 from raybody.bodies.sections import loops
 from raybody.bodies.solids import face_normals
-from raybody.bodies.strays import refuse_strays
+from raybody.bodies.strays import refuse_misshapen, refuse_strays
 from raybody.recipe.settings import BodySettings
 from raybody.runtime.errors import InputError
 
@@ -63,6 +63,7 @@ def stand(scans: Scans, settings: BodySettings, training: np.ndarray) -> tuple[n
     origin = turning(-facing) @ [centre[0], mean[:, 1].min(), centre[2]]
     for body, turn in zip(bodies, turns, strict=True):
         body[:] = body @ turning(-turn - facing).T - origin
+    refuse_misshapen(bodies, scans.faces, scans.ids)
     degrees = (np.degrees(facing + turns[0]) + 180) % 360 - 180
     return bodies, heights, Frame(units, up, round(float(degrees), 1) + 0)
 

@@ -21,8 +21,6 @@ def read_mesh(file: Location, template: np.ndarray | None = None) -> tuple[np.nd
     """Vertices and triangles. A file of points alone takes the triangles of the `template`."""
     vertices, faces = _parse(file)
     if not len(faces) and template is not None and len(vertices):
-        if len(vertices) != template.max() + 1:
-            raise InputError(f"{file} has {len(vertices)} points, and bodies.template {template.max() + 1}.")
         faces = template
     check_mesh(vertices, faces, str(file))
     return vertices.astype(np.float32), faces.astype(np.int32)
@@ -63,7 +61,8 @@ def _parse(file: Location) -> tuple[np.ndarray, np.ndarray]:
     try:
         return _parse_obj(data) if kind == ".obj" else _parse_mat(data) if kind == ".mat" else _parse_other(data, kind)
     except Exception as error:  # trimesh and scipy raise anything on a damaged file
-        raise InputError(f"{file} cannot be read as a mesh ({error}). Export it again, or remove it.") from None
+        advice = "Export it again with only triangles, or remove it."  # binary PLY cannot mix them with quads here
+        raise InputError(f"{file} cannot be read as a mesh ({error}). {advice}") from None
 
 
 def _parse_obj(data: bytes) -> tuple[np.ndarray, np.ndarray]:

@@ -9,8 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from raybody.bodies import linear_model
-from raybody.bodies.mesh_files import MAX_VERTICES, check_mesh, read_faces, read_mesh, triangles
+from raybody.bodies.mesh_files import check_mesh, read_faces, read_mesh, triangles
 from raybody.bodies.rig import Rig
+from raybody.bodies.sections import is_same_surface
 from raybody.bodies.sexes import sexes_in
 from raybody.bodies.solids import welded
 from raybody.bodies.source import MAX_PEOPLE, Source, refuse_repeated
@@ -18,6 +19,8 @@ from raybody.runtime.artifact import digest
 from raybody.runtime.errors import InputError
 from raybody.runtime.progress import progress
 from raybody.runtime.storage import Location
+
+MOST_TOPOLOGIES = 10  # a set with more was never registered, and is not read to its end
 
 
 @dataclass(frozen=True)
@@ -42,32 +45,31 @@ def read_scans(source: Source) -> Scans:
 
 
 def _read_files(files: dict[str, Location], template: np.ndarray | None) -> Scans:
-    meshes, topologies = [], []
-    faces_of: dict[tuple[int, int, str], np.ndarray] = {}
+    meshes, numbers = [], []
+    topologies: list[tuple[int, np.ndarray]] = []  # each kind's count of vertices, and its faces
     with progress("Reading", len(files)) as bar:
         for file in files.values():
             vertices, faces = read_mesh(file, template)
-            known = (key for key, own in faces_of.items() if key[0] == len(vertices) and np.array_equal(own, faces))
-            topology = next(known, None) or (len(vertices), len(faces), _connectivity(faces))
-            faces_of.setdefault(topology, faces)
-            meshes.append(vertices)
-            topologies.append(topology)
-            bar.advance()
-    usual = Counter(topologies).most_common(1)[0][0]
-    for file, topology in zip(files.values(), topologies, strict=True):
-        if topology != usual:
-            raise InputError(
-                f"{file} has another topology than {list(files)[topologies.index(usual)]}: {topology[0]} vertices "
-                f"and {topology[1]} triangles against {usual[0]} and {usual[1]}, or other corners. "
-                "Register it to the same template, or remove it."
+            alike = (
+                number
+                for number, (count, own) in enumerate(topologies)
+                if count == len(vertices) and (np.array_equal(own, faces) or is_same_surface(own, faces))
             )
-    return Scans(list(files), np.stack(meshes), faces_of[usual])
-
-
-def _connectivity(faces: np.ndarray) -> str:
-    """Equal for the same triangles, in whatever order and winding they are listed."""
-    corners = np.sort(faces, axis=1).astype(np.int64)
-    return digest(np.sort(corners @ [MAX_VERTICES**2, MAX_VERTICES, 1]).tobytes())
+            numbers.append(next(alike, len(topologies)))
+            topologies += [(len(vertices), faces)] * (numbers[-1] == len(topologies))
+            meshes.append(vertices)
+            bar.advance()
+            if len(topologies) > MOST_TOPOLOGIES:
+                break
+    usual = Counter(numbers).most_common(1)[0][0]
+    for file, number in zip(files.values(), numbers, strict=False):
+        if number != usual:
+            sizes = [f"{topologies[n][0]} vertices and {len(topologies[n][1])} triangles" for n in (number, usual)]
+            raise InputError(
+                f"{file} has another topology than {list(files)[numbers.index(usual)]}: {sizes[0]} against {sizes[1]}, "
+                "or other corners. Register it to the same template, or remove it."
+            )
+    return Scans(list(files), np.stack(meshes), topologies[usual][1])
 
 
 def _read_archive(file: Location, template: np.ndarray | None) -> Scans:

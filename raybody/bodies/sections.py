@@ -65,3 +65,9 @@ def edges_of(faces: np.ndarray) -> np.ndarray:
     """(edges, 2), each once."""
     sides = np.sort(sides_of(faces), axis=1)
     return sides[np.unique(sides.astype(np.int64) @ [2**32, 1], return_index=True)[1]]
+
+
+def is_same_surface(faces: np.ndarray, others: np.ndarray) -> bool:
+    """In any order and winding. Quads may be split along the other diagonal, which keeps two thirds of the edges."""
+    own, theirs = (edges_of(corners).astype(np.int64) @ [2**32, 1] for corners in (faces, others))
+    return len(faces) == len(others) and np.isin(own, theirs).mean() > 0.65

@@ -1,11 +1,14 @@
 """People's sex, as a sign: 0 is unknown."""
 
+from collections import Counter
+
 import numpy as np
 
 from raybody.bodies.mesh_files import MESH_SUFFIXES, suffix
 from raybody.runtime.errors import InputError
+from raybody.runtime.progress import note
 from raybody.runtime.storage import Location
-from raybody.runtime.tables import read_table
+from raybody.runtime.tables import is_blank, read_table
 
 SEXES = {"f": 1.0, "m": -1.0}
 _WORDS = {
@@ -27,18 +30,23 @@ def sex_names(sexes: np.ndarray) -> np.ndarray:
 
 def sexes_in(table: Location, ids: list[str]) -> np.ndarray:
     """A spreadsheet drops the zeros that lead a number, so those do not count where that is unambiguous."""
-    without_zeros = {person.lstrip("0"): person for person in ids if person.isdecimal()}
-    full_ids = without_zeros if len(without_zeros) == len(ids) else {}
+    numbers = Counter(person.lstrip("0") for person in ids if person.isdecimal())
+    full_ids = {person.lstrip("0"): person for person in ids if numbers[person.lstrip("0")] == 1}
+    known = set(ids)
     sexes: dict[str, float] = {}
     for row in read_table(table, ["id", "sex"], {"subject": "id", "gender": "sex"}).rows:
         person = row.cells.get("id", "")
         person = person.rpartition(".")[0] if suffix(person) in MESH_SUFFIXES else full_ids.get(person, person)
+        word = row.cells.get("sex", "")
+        if person not in known:
+            continue
         try:
-            sex = read_sex(row.cells.get("sex", ""))
+            sex = read_sex("" if is_blank(word) and word != "0" else word)
         except InputError as error:
             raise InputError(f"{table}, line {row.line}: {error}") from None
         if sexes.setdefault(person, sex) != sex:
             raise InputError(f"{table}, line {row.line}: {person} was given another sex above.")
-    if not sexes.keys() & set(ids):
+    if not sexes:
         raise InputError(f"No id in {table} is a mesh's, such as {ids[0]}. Correct the table, or move it away.")
+    note(f"{table} gives the sex of {sum(map(bool, sexes.values())):,} of the {len(ids):,} people.")
     return np.array([sexes.get(person, 0) for person in ids], np.float32)

@@ -1,6 +1,7 @@
 """The files that a space is made from."""
 
 import glob
+import posixpath
 from collections import Counter
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -27,10 +28,8 @@ class Source:
     def find(cls, places: Sequence[PathLike], template: str | None = None, table: str | None = None) -> Self:
         """Each place is a folder, a glob or a file."""
         faces = Location.at(template) if template else None
-        found = sorted(
-            (pair for place in places for pair in _meshes_at(Location.at(place)) if str(pair[1]) != str(faces)),
-            key=lambda pair: pair[1].path,
-        )
+        files = sorted((file for place in places for file in _meshes_at(Location.at(place))), key=str)
+        found = _with_ids([file for file in files if str(file) != str(faces)])
         if not found:
             raise InputError(f"{places[0]} holds no {', '.join(MESH_SUFFIXES)} files.")
         if len(found) > MAX_PEOPLE:
@@ -40,7 +39,9 @@ class Source:
         if len(found) > 1 and "" in dict(found):
             raise InputError(f"{dict(found)['']} holds a whole set. Give it alone.")
         refuse_repeated([person for person, _ in found], str(places[0]))
-        beside = found[0][1].parent / TABLE_NAME
+        beside = (
+            Location(files[0].filesystem, posixpath.commonpath([file.parent.path for _, file in found])) / TABLE_NAME
+        )
         return cls(dict(found), faces, Location.at(table) if table else beside if beside.details() else None)
 
     @property
@@ -70,14 +71,20 @@ def refuse_repeated(ids: list[str], source: str) -> None:
         raise InputError(f"{source} holds the person {repeated[0]} twice. Keep one mesh for each id.")
 
 
-def _meshes_at(place: Location) -> list[tuple[str, Location]]:
+def _meshes_at(place: Location) -> list[Location]:
     details = place.details()
     if details and details["type"] == "file":
-        return [("" if suffix(place.name) == ".npz" else PurePosixPath(place.name).stem, place)]
+        return [place]
     if details is None and not glob.has_magic(place.path):
         raise InputError(f"{place} does not exist. Point bodies.source at a folder of meshes, a glob or an .npz.")
     files = [place / name for name in place.children()] if details else place.matches()
-    # In `scans/*/body.obj`, the folders tell the people apart.
-    by_folder = details is None and not glob.has_magic(place.name)
-    meshes = (file for file in files if suffix(file.name) in MESH_SUFFIXES and not file.name.startswith("."))
-    return [(file.parent.name if by_folder else PurePosixPath(file.name).stem, file) for file in meshes]
+    return [file for file in files if suffix(file.name) in MESH_SUFFIXES and not file.name.startswith(".")]
+
+
+def _with_ids(files: list[Location]) -> list[tuple[str, Location]]:
+    """Where all the files have one name, as in `scans/*/body.obj`, the folders tell the people apart."""
+    names = ["" if suffix(file.name) == ".npz" else PurePosixPath(file.name).stem for file in files]
+    folders = [file.parent for file in files]
+    while len(set(names)) == 1 and len({folder.path for folder in folders}) > 1:
+        names, folders = [folder.name for folder in folders], [folder.parent for folder in folders]
+    return list(zip(names, files, strict=True))

@@ -32,6 +32,7 @@ TRAINING_FILE = "train.safetensors"
 PICTURE_FILE = "space.png"
 BODIES_PER_TERM = 5  # of the labels' regression
 CHECKING_BODIES = 256
+RIVALRY_BODIES = 400
 
 
 @dataclass(frozen=True)
@@ -123,13 +124,17 @@ def build_space(recipe: Recipe, source: Source | None, out: Location, fingerprin
 
 def _fit_regression(shape: Shape, tapes: Tapes, people: Bodies) -> tuple[LabelRegression, dict[str, float]]:
     """The regression, and its mean error in centimetres on bodies that it has not seen."""
-    sampler = NeighbourSampler(people, AugmentSettings(spread=1.0))
+    sampler = NeighbourSampler(people, AugmentSettings(spread=0.9))
     bodies = sampler.draw(
         2 * CHECKING_BODIES + BODIES_PER_TERM * count_terms(shape.components), np.random.default_rng(0)
     )
     batches = np.array_split(bodies.coefficients, len(bodies) // 128)
     labels = np.concatenate([exact_labels(tapes, shape.faces, shape.vertices(c, np.ones(len(c)))) for c in batches])
-    regression = LabelRegression.fit(bodies[CHECKING_BODIES:], labels[CHECKING_BODIES:])
+    fitted = bodies[CHECKING_BODIES:]
+    rivalries = tapes.rivalries(
+        shape.vertices(fitted.coefficients[:RIVALRY_BODIES], np.ones(len(fitted))[:RIVALRY_BODIES])
+    )
+    regression = LabelRegression.fit(fitted, labels[CHECKING_BODIES:], rivalries)
     checking = bodies[:CHECKING_BODIES]
     errors = at_height(np.abs(regression(checking.coefficients) - labels[:CHECKING_BODIES]), checking.heights)[0]
     return regression, dict(zip(tapes.measurements, (100 * errors.mean(axis=0)).tolist(), strict=True))

@@ -3,8 +3,11 @@
 import numpy as np
 
 from raybody.bodies.sections import edges_of
+from raybody.bodies.solids import volumes
 from raybody.runtime.errors import InputError
 
+LEAST_VOLUME = 0.3  # of the median
+TILTED = 6, 0.1  # times the usual lean, and the least that counts, in radians
 HEIGHT_RATIOS = 0.55, 1.6  # to the median
 FAR = 8, 0.15  # times the usual distance from the median body, and the least that counts, in body heights
 TORN = 3, 0.035  # the same for how far any vertex stands from the middle of its neighbours
@@ -35,6 +38,18 @@ def refuse_strays(bodies: np.ndarray, heights: np.ndarray, faces: np.ndarray, id
         median = np.median([describe(body) for body in bodies[:: 1 + len(bodies) // 100]], axis=0)
         farthest = np.array([np.abs(describe(body) - median).max() for body in bodies])
         _name(ids, farthest > max(times * np.median(farthest), least), fault)
+
+
+def refuse_misshapen(bodies: np.ndarray, faces: np.ndarray, ids: list[str]) -> None:
+    """What shows only once the bodies are turned alike."""
+    ratios = volumes(bodies, faces)
+    ratios /= np.median(ratios)
+    _name(ids, ratios < LEAST_VOLUME, "are mirrored or flattened, which sets them apart")
+    rise = np.median(bodies[:: 1 + len(bodies) // 100, :, 1], axis=0)
+    rise -= rise.mean()
+    leans = np.array([rise @ body[:, ::2] for body in bodies]) / (rise @ rise)
+    tilts = np.linalg.norm(leans - np.median(leans, axis=0), axis=1)
+    _name(ids, tilts > max(TILTED[0] * np.median(tilts), TILTED[1]), "lean away")
 
 
 def _name(ids: list[str], is_stray: np.ndarray, fault: str) -> None:

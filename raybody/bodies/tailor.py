@@ -15,6 +15,7 @@ from raybody.runtime.errors import InputError
 FULLEST, NARROWEST, MIDDLE = 1, -1, 0
 MARGIN = 0.06  # of the height: the farthest that another body's plane strays over the template's skin
 NECK_AXIS = unit(np.array([0, 1, 0.25]))
+HIGHEST_ON_ARM = 0.22
 HIP_POINT = 0.1  # of the way from the crotch to the shoulders
 
 
@@ -91,6 +92,8 @@ class _Tailor:
         if asked.girth:
             low, high = asked.stretch()
             choice = {"fullest": FULLEST, "narrowest": NARROWEST, None: MIDDLE}[asked.take]
+            if asked.girth == "arm" and low < HIGHEST_ON_ARM:
+                raise InputError(f"space.measurements: {asked.name} lies in the shoulder. Start at {HIGHEST_ON_ARM}.")
             if asked.girth == "arm":
                 return self._arm(2 * low - 0.01, 2 * high + 0.01, choice)
             top = self._anatomy.crotch_height - 0.005

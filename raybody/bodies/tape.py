@@ -9,6 +9,7 @@ from raybody.bodies.sections import Path
 from raybody.bodies.solids import girths, hull_perimeter, unit
 
 SEARCHED_LEVELS = 9
+RIVAL_LEVELS = (0, 8), (0, 4), (4, 8), (0, 2), (2, 4), (4, 6), (6, 8)
 
 
 @dataclass(frozen=True)
@@ -25,13 +26,17 @@ class Girth:
 
     def search(self, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Each body's girth, and the normal and level of its plane."""
+        found, normals, levels = self.cuts(bodies)
+        best = np.arange(len(found)), np.where(found > 0, self.choice * found, -np.inf).argmax(axis=1)
+        return found[best], normals, levels[best]
+
+    def cuts(self, bodies: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The same, at every level that is tried."""
         ends = self.path.on(bodies).astype(np.float64)
         normals = unit(np.tile(self.normal, (len(ends), 1)) if self.normal.any() else ends[:, 1] - ends[:, 0])
         low, high = np.sort(ends @ normals[:, :, None], axis=1).swapaxes(0, 1)
         levels = low + (high - low) * (np.linspace(0, 1, SEARCHED_LEVELS) if self.choice else 0.5)
-        found = girths(np.ascontiguousarray(bodies, np.float32), self.edges, normals, levels)
-        best = np.arange(len(found)), np.where(found > 0, self.choice * found, -np.inf).argmax(axis=1)
-        return found[best], normals, levels[best]
+        return girths(np.ascontiguousarray(bodies, np.float32), self.edges, normals, levels), normals, levels
 
     def curve(self, body: np.ndarray) -> np.ndarray:
         _, (normal,), (level,) = self.search(body[None])
@@ -95,6 +100,12 @@ class Tapes:
         """(bodies, measurements)."""
         means = [np.mean([tape.measure(bodies) for tape in m.tapes], axis=0) for m in self.measurements.values()]
         return np.column_stack(means)
+
+    def rivalries(self, bodies: np.ndarray) -> np.ndarray:
+        """(bodies, pairs): by how much one level's girth exceeds another's. At zero, a search changes its mind."""
+        firsts = [measurement.tapes[0] for measurement in self.measurements.values()]
+        found = [tape.cuts(bodies)[0] for tape in firsts if isinstance(tape, Girth) and tape.choice]
+        return np.column_stack([cuts[:, one] - cuts[:, other] for cuts in found for one, other in RIVAL_LEVELS])
 
     def curves(self, body: np.ndarray) -> list[np.ndarray]:
         """Where each tape lies, as (points, 3)."""

@@ -10,7 +10,6 @@ from raybody.capture.chance import Chance
 from raybody.recipe.phone import PhoneSettings
 
 BORDER = 12  # pixels kept around a body, for it to grow into
-MOST_BLUR = 0.006  # metres
 
 
 class Faults(NamedTuple):
@@ -37,9 +36,9 @@ def draw_faults(settings: PhoneSettings, chance: Chance, *, shows_hands: bool) -
     columns = {
         "thicker": chance.within((-settings.edge_mm / 1000, settings.edge_mm / 1000), 8),
         "ragged": chance.up_to(settings.ragged_mm / 1000, 3),
-        "blur": chance.up_to(MOST_BLUR, 1),
-        "closed_gap": chance.happens(settings.closed_gaps) * chance.up_to(0.04, 1),
-        "bite": chance.happens(settings.bites) * chance.within((-0.04, 0.04), 1),
+        "blur": chance.up_to(settings.blur_mm / 1000, 1),
+        "closed_gap": chance.happens(settings.closed_gaps) * chance.up_to(settings.fault_cm / 100, 1),
+        "bite": chance.happens(settings.bites) * chance.within((-1, 1), 1) * settings.fault_cm / 100,
         "pixels": chance.happens(settings.low_resolution) * low_resolution,
         "cut_below": cut(0.6 if shows_hands else 1.5),
         "cut_above": cut(0.2, 0.2),

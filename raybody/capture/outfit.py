@@ -39,23 +39,25 @@ class Wardrobe:
             return {name: amounts * (chosen == number) for number, name in enumerate(names)}
 
         hair, loose, close = settings.hair_cm / 100, settings.loose_clothes_cm / 100, settings.close_clothes_cm / 100
+        hairdo, usual = settings.hairdo_cm / 100, settings.features_cm / 100
         shoes, top = chance.happens(settings.shoes), sometimes(settings.loose_clothes, loose, 1.5)
-        long_hair, folds = sometimes(settings.long_hair, 0.05), chance.up_to(3 * settings.folds_cm / 100, 2)
+        long_hair, folds = sometimes(settings.long_hair, 0.6 * hairdo), chance.up_to(3 * settings.folds_cm / 100, 2)
         amounts = {
-            "scalp": chance.up_to(hair / 2, 1), "crown": chance.up_to(hair / 2, 1.5), "beard": sometimes(0.1, hair),
+            "scalp": chance.up_to(hair / 2, 1), "crown": chance.up_to(hair / 2, 1.5),
+            "beard": sometimes(settings.beards, hair),
             "around_neck": long_hair, "down_back": long_hair * chance.up_to(1, 1),
-            **one_of(list(KNOTS), sometimes(settings.tied_hair, 0.08)),
-            "ponytail": sometimes(settings.tied_hair / 2, 0.09),
-            "fists": sometimes(0.2, 0.08), "fingers": chance.within((-0.025, 0.015)),
-            "feet": chance.normal(0.008) + 0.01 * shoes, "uppers": shoes * chance.up_to(0.012, 0.5),
+            **one_of(list(KNOTS), sometimes(settings.tied_hair, hairdo)),
+            "ponytail": sometimes(settings.tied_hair / 2, hairdo),
+            "fists": sometimes(settings.fists, 0.08), "fingers": usual * chance.within((-3, 2)),
+            "feet": chance.normal(usual) + usual * shoes, "uppers": shoes * chance.up_to(1.3 * usual, 0.5),
             "soles": shoes * chance.up_to(settings.soles_cm / 100, 0.8),
-            "shrug": chance.normal(0.009), "bust": chance.within((-0.01, 0.025)),
+            "shrug": chance.normal(usual), "bust": usual * chance.within((-1, 3)),
             "top": chance.up_to(close) + top / 3, "drape": top + sometimes(0.3, 2 * close),
             "hem": top * chance.up_to(1, 1), "sleeves": top * chance.up_to(0.8, 1),
             "long_sleeves": top * sometimes(0.4, 0.8), "leggings": chance.up_to(close),
             "waistband": chance.normal(close), "trousers": sometimes(settings.loose_clothes, loose, 1.5),
             **one_of([f"{hem}_shorts" for hem in HEMS], sometimes(settings.shorts, loose, 1.5)),
-            "gusset": sometimes(0.6, 0.07),
+            "gusset": sometimes(0.6, settings.crotch_cm / 100),
             **{f"sway_{waves}": chance.normal(settings.sway_cm / 100) for waves in SWAYS},
             **{f"fold_{number}": chance.normal(folds) for number in range(FOLDS)},
         }  # fmt: skip

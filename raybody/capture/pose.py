@@ -32,13 +32,13 @@ def draw_poses(settings: PhoneSettings, chance: Chance) -> np.ndarray:
         "feet": settings.feet_degrees,
     }  # fmt: skip
     both = {name: chance.within(limits, 2) for name, limits in ranges.items()}
-    step = chance.within(settings.step_degrees, 4)
+    step, loose = chance.within(settings.step_degrees, 4), settings.loose_joints_degrees
     for side, sign in SIDES.items():
         own = {name: 0.8 * both[name] + 0.2 * chance.within(limits, 1) for name, limits in ranges.items()}
         shoulder, elbow, wrist, hip, knee, ankle = (turn[f"{side}_{kind}"] for kind in (*ARM, *LEG))
-        shoulder[:] = -own["forward"], sign * own["arms"], chance.normal(14)
-        elbow[:] = -own["elbows"], chance.normal(4), sign * own["wrists"] / 2
-        wrist[:] = chance.normal(10), chance.normal(12), sign * own["wrists"] / 2
+        shoulder[:] = -own["forward"], sign * own["arms"], chance.within(loose)
+        elbow[:] = -own["elbows"], chance.within(loose) / 3, sign * own["wrists"] / 2
+        wrist[:] = chance.within(loose), chance.within(loose), sign * own["wrists"] / 2
         hip[:] = sign * step - own["knees"] / 2 - turn["pelvis"][FORWARD], sign * own["stance"], sign * own["feet"] / 2
         knee[FORWARD] = own["knees"]
         ankle[:] = -sign * step - own["knees"] / 2, -sign * own["stance"], sign * own["feet"] / 2

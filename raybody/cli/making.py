@@ -6,7 +6,7 @@ from typer import Argument, Option
 
 import raybody
 from raybody.cli import printing
-from raybody.cli.options import Address, AsJson, Data, Model, Out, Overrides, People, Recipe, RecipeArgument
+from raybody.cli.options import Address, AsJson, Data, Model, Out, Overrides, People, Recipe, RecipeArgument, Segmenter
 from raybody.cli.printing import show
 from raybody.operations import STAGES
 from raybody.recipe import DEFAULT_RECIPE
@@ -70,6 +70,7 @@ def finetune(
     out: Out,
     data: Data = None,
     people: People = None,
+    segmenter: Segmenter = None,
     recipe: Annotated[str | None, Option("--recipe", metavar="RECIPE", help="Else transfer, or people.")] = None,
     overrides: Overrides = None,
     address: Address = None,
@@ -77,7 +78,7 @@ def finetune(
 ) -> None:
     """Carry a model over to other scans, or to real people's tape measurements."""
     how = {"out": out, "recipe": recipe, "overrides": overrides or (), "address": address}
-    show(raybody.finetune(model, data, people=people, **how), as_json)
+    show(raybody.finetune(model, data, people=people, segmenter=segmenter, **how), as_json)
 
 
 COMMANDS = run, space, generate, train, finetune

@@ -45,7 +45,8 @@ def evaluation(result: Result) -> Lines:
             yield f"{label:<20}{result[key]:>8.2f}{'':>16}{guess[key]:>20.2f}"
     for name, errors in result["measurements"].items():
         figures = "".join(f"{errors[key]:>8.2f}" for key in ("mae_cm", "bias_cm", "p90_cm"))
-        yield f"{name:<20}{figures}{guess['measurements'][name]['mae_cm']:>20.2f}"
+        guessed = guess["measurements"].get(name)
+        yield f"{name:<20}{figures}" + (f"{guessed['mae_cm']:>20.2f}" if guessed else "")
     shown = [name for name in ("chest", "waist", "hip") if name in result["measurements"]]
     yield f"\n{'':<20}{'people':>8}" + "".join(f"{name:>8}" for name in shown)
     for label, key in ("BMI", "by_bmi"), ("sex", "by_sex"):

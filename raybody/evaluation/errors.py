@@ -24,7 +24,7 @@ class Surfaces:
     means: np.ndarray  # (rows,)
     maxima: np.ndarray  # (rows,)
     heat: np.ndarray  # (vertices,): the mean over the rows
-    worst: dict[int, np.ndarray]  # (vertices,), by row
+    worst: np.ndarray  # (a few rows, vertices)
 
 
 @dataclass(frozen=True)

@@ -12,8 +12,9 @@ from raybody.dataset.reading import Dataset
 from raybody.evaluation.errors import Errors, Surfaces
 from raybody.models.intervals import half_widths
 from raybody.models.saved import Model
+from raybody.recipe.measurements import AS_LABELLED
 from raybody.runtime.errors import InputError
-from raybody.runtime.progress import progress
+from raybody.runtime.progress import note, progress
 
 ROWS_AT_ONCE = 8192
 WORST = 3
@@ -34,6 +35,11 @@ def model_errors(model: Model, dataset: Dataset, part: str, told: tuple[bool, ..
             bar.advance(len(rows))
         coefficients, lengths = map(np.concatenate, zip(*answers, strict=True))
         predicted = dict(zip(model.measurements, lengths.T, strict=True))
+        if labelled := [
+            n for n, own in model.artifact.summary["measurements"].items() if own["definition"] == AS_LABELLED
+        ]:
+            note(f"Left out, since a table defines them and not these tapes: {', '.join(labelled)}.")
+            predicted = {name: values for name, values in predicted.items() if name not in labelled}
         errors = _compare(coefficients, predicted, model.template, dataset, HeldOut.read(dataset.artifact, part))
     shares = half_widths(model.artifact.summary["measurements"], model.measurements, inputs[1:2])
     return replace(errors, margins=dict(zip(model.measurements, (100 * lengths * shares).T, strict=True)))
@@ -88,4 +94,4 @@ def _surfaces(coefficients: np.ndarray, shape: Shape, theirs: Shape, people: Hel
         means[rows], maxima[rows] = found.mean(axis=1), found.max(axis=1)
         heat += found.sum(axis=0) / len(who)
     worst = np.argsort(-means)[:WORST]
-    return Surfaces(means, maxima, heat, dict(zip(worst.tolist(), distances(worst), strict=True)))
+    return Surfaces(means, maxima, heat, distances(worst))

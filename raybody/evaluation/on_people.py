@@ -10,9 +10,11 @@ from raybody.prediction.labelled import Labelled
 from raybody.runtime.errors import InputError
 from raybody.runtime.progress import note
 
+STEADYING = 0.005  # of the slope, in squared metres: about one more person
+
 
 def people_errors(model: Model, people: People, rows: Labelled, told: tuple[bool, ...] = (True, True, True)) -> Errors:
-    labels = dict(zip(people.labels, 100 * rows.labels.T, strict=True))
+    labels = {name: own for name, own in zip(people.labels, 100 * rows.labels.T, strict=True) if np.isfinite(own).any()}
     shared = {name: index for index, name in enumerate(model.measurements) if name in labels}
     if not shared:
         raise InputError(f"{people.file} labels none of the model's measurements, such as chest_cm.")
@@ -24,11 +26,20 @@ def people_errors(model: Model, people: People, rows: Labelled, told: tuple[bool
 
 
 def guessing_errors(people: People, rows: Labelled) -> Errors:
-    """What a straight line through the heights gets, with no image. It is fitted to the table's own labels."""
-    terms, misses = np.vander(rows.facts[:, 0], 2), {}
+    """What a straight line through the heights of the table's other subjects gets, with no image."""
+    everyone, misses = people.whole or people.rows, {}
     for name, labels in zip(people.labels, 100 * rows.labels.T, strict=True):
-        known = np.isfinite(labels)
-        misses[name] = terms @ np.linalg.lstsq(terms[known], labels[known])[0] - labels
+        known = {
+            person.subject: (person.facts[0], 100 * person.labels[name]) for person in everyone if name in person.labels
+        }
+        if len(known) > 1 and np.isfinite(labels).any():
+            heights, values = np.array(list(known.values())).T
+            terms, asked = np.vander(heights - heights.mean(), 2), np.vander(rows.facts[:, 0] - heights.mean(), 2)
+            own = np.array([known.get(subject, (np.nan, np.nan)) for subject in rows.subjects]) - [heights.mean(), 0]
+            left_out = np.nan_to_num(np.vander(own[:, 0], 2)) * np.isfinite(own[:, :1])
+            moments = terms.T @ terms + np.diag([STEADYING, 0]) - left_out[:, :, None] * left_out[:, None]
+            lines = np.linalg.solve(moments, (values @ terms - left_out * np.nan_to_num(own[:, 1:]))[..., None])
+            misses[name] = (asked * lines[..., 0]).sum(axis=1) - labels
     return _errors(rows, misses, {})
 
 

@@ -21,13 +21,13 @@ def page(result: Json, errors: Errors, model: Model, distributions: bytes) -> by
     curve = (artifact.location / CURVE_FILE).read_if_present()
     heat_maps, limit = {}, 0.0
     if surfaces:
-        limit = max(float(values.max()) for values in surfaces.worst.values())
+        limit = max(float(values.max()) for values in surfaces.worst)
         heat_maps["Mean of all"] = (
             surfaces.heat.max(),
             figures.heat_map(model.template.shape, surfaces.heat, surfaces.heat.max()),
         )
-        for rank, (row, values) in enumerate(surfaces.worst.items(), 1):
-            title = f"Worst {rank}: {errors.subjects[row]}, {values.mean():.2f} cm"
+        for rank, values in enumerate(surfaces.worst, 1):
+            title = f"Worst {rank}: {values.mean():.2f} cm on average"
             heat_maps[title] = limit, figures.heat_map(model.template.shape, values, limit)
 
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)

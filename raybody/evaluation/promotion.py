@@ -32,7 +32,11 @@ def judge(
         raise InputError(
             "The current model was trained on every validation person. Add people, or raise the validation share."
         )
-    shared = [name for name in candidate.measurements if current is None or name in current.measurements]
+    shared = [
+        name
+        for name in candidate.measurements
+        if name in guess.measurements and (current is None or name in current.measurements)
+    ]
 
     def error(errors: Errors, *, less_offsets: bool = False) -> float:
         misses = np.stack([errors.measurements[name][np.isin(errors.subjects, fair)] for name in shared])

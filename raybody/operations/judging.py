@@ -25,8 +25,10 @@ def on_scans(data: Artifact, pictured: Callable[[Json], Artifact]) -> tuple[Exam
     """Each model gets the validation people as it was trained to see them. Also returns the guess to beat."""
 
     def examine(model: Model) -> Errors:
-        own = {name: keys for name in ("capture", "phone") if (keys := model.captured.get(name))}
-        is_alike = all(data.plan.recipe.get(name) == keys for name, keys in own.items())
+        own, asked = {name: keys for name, keys in model.captured.items() if keys}, data.plan.recipe
+        if own["capture"]["kind"] != asked["capture"]["kind"]:  # or the studio's clean pictures would always win
+            own = {"capture": asked["capture"] | {"points": model.points}}
+        is_alike = all(asked.get(name) == keys for name, keys in own.items())
         return model_errors(model, Dataset(data if is_alike else pictured(own)), "validation")
 
     return examine, height_only_errors(Dataset(data), "validation")
@@ -35,18 +37,23 @@ def on_scans(data: Artifact, pictured: Callable[[Json], Artifact]) -> tuple[Exam
 def on_people(
     people: People, validation: list[str], candidate: Model, segmenter: str | None
 ) -> tuple[Examiner, Errors]:
-    """The rows are those that the candidate can read."""
-    rows = Labelled.read(people, PairReader(candidate, segmenter))[0]
-    guess, chosen = guessing_errors(people, rows), np.isin(rows.subjects, validation)
-    held_out = people.of(set(rows.subjects[chosen]))
+    """The validation subjects' rows, as far as the candidate can read them."""
+    held_out = people.of(set(validation))
+    rows = Labelled.read(held_out, PairReader(candidate, segmenter))[0]
+    guess = guessing_errors(people, rows)
 
     def examine(model: Model) -> Errors:
+        if not set(model.measurements) & set(guess.measurements):  # it can say nothing of these labels
+            return _of_subjects(guess)
         is_alike = (model.points, model.captured["capture"]) == (candidate.points, candidate.captured["capture"])
-        own = rows[chosen] if is_alike else Labelled.read(held_out, PairReader(model, segmenter))[0]
-        errors = people_errors(model, people, own)
-        return replace(errors, subjects=np.char.add(SUBJECT, errors.subjects))
+        own = rows if is_alike else Labelled.read(held_out, PairReader(model, segmenter))[0]
+        return _of_subjects(people_errors(model, people, own))
 
-    return examine, replace(guess, subjects=np.char.add(SUBJECT, guess.subjects))
+    return examine, _of_subjects(guess)
+
+
+def _of_subjects(errors: Errors) -> Errors:
+    return replace(errors, subjects=np.char.add(SUBJECT, errors.subjects))
 
 
 def verdict_on(

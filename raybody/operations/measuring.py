@@ -6,7 +6,7 @@ from raybody.bodies.anatomy import Anatomy
 from raybody.bodies.frame import stand
 from raybody.bodies.mesh_files import read_faces, read_mesh
 from raybody.bodies.scans import Scans
-from raybody.bodies.sections import edges_of
+from raybody.bodies.sections import is_same_surface
 from raybody.bodies.solids import welded, wound_outward
 from raybody.bodies.tailor import lay_tapes
 from raybody.bodies.template import Template, at_height, exact_labels
@@ -29,7 +29,7 @@ def measure(
         known_faces = read_faces(Location.at(settings.bodies.template))
     vertices, faces = read_mesh(file, known_faces)
     faces = welded(vertices[None], faces)
-    if template and not _is_registered(vertices, faces, template):
+    if template and not (len(vertices) == len(template.shape.mean) and is_same_surface(faces, template.shape.faces)):
         raise InputError(f"{file} has another topology than {space}. Register it, or leave the space out.")
 
     bodies, heights, frame = stand(Scans([file.name], vertices[None], faces), settings.bodies, np.ones(1, bool))
@@ -43,9 +43,3 @@ def measure(
         "found": vars(frame),
         "warnings": [] if Edges.of(faces).is_closed else ["The mesh has holes, so its weight is less certain."],
     }
-
-
-def _is_registered(vertices: np.ndarray, faces: np.ndarray, template: Template) -> bool:
-    """Quads may have been split along the other diagonal, which keeps two thirds of the edges."""
-    own, theirs = ({*map(tuple, edges_of(corners).tolist())} for corners in (faces, template.shape.faces))
-    return len(vertices) == len(template.shape.mean) and len(own & theirs) > 0.6 * len(theirs)

@@ -14,7 +14,7 @@ from raybody.models.registry import SUBJECT, Registry, Version, open_model
 from raybody.people.table import People
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe, RetrainSettings
-from raybody.runtime.artifact import PLAN, Artifact, Json, digest, encode_json
+from raybody.runtime.artifact import PLAN, WORK, Artifact, Json, Plan, digest, encode_json
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.lease import Lease
@@ -22,7 +22,7 @@ from raybody.runtime.progress import note
 from raybody.runtime.storage import Location, PathLike, absolute
 from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
-from raybody.training.tune import second_stage, split_subjects, tune_model
+from raybody.training.tune import PEOPLE_FILE, second_stage, split_subjects, tune_model
 
 SOURCE_FILE = "source.json"  # the meshes as the last run found them
 
@@ -83,15 +83,22 @@ class _Retraining:
         self._recipe, self._registry, self._lease, self._cluster = recipe, registry, lease, cluster
         self._source = find_source(recipe.bodies)
         self._table = People.read(recipe.people.table, labelled=True) if recipe.people.table else None
+        self._table_fingerprint = self._table.fingerprint() if self._table else None
         self._base = open_model(recipe.model.base) if recipe.model.base else None
         if self._base and self._base.location.lies_in(registry.location):
             raise InputError("model.base lies in this registry, so each model would owe something to removed people.")
 
     def run(self) -> Json:
         recipe, registry = self._recipe, self._registry
+        if (
+            not self._table
+            and registry.current
+            and any(p.startswith(SUBJECT) for p in registry.made_from(registry.current))
+        ):
+            raise InputError("The current model was tuned on real people. Give people.table, or use another registry.")
         meshes, listing = self._look_at_source()
         base = self._base.fingerprint if self._base else None
-        table = self._table.fingerprint() if self._table else None
+        table = self._table_fingerprint
         keys = [recipe.read_by(kind) for kind in ("space", "dataset", "model", "version")]
         request = _key(meshes, base, keys, table, table and second_stage(recipe).read_by("tuned model"))
         if registry.versions and registry.versions[-1].request == request:
@@ -183,7 +190,18 @@ class _Retraining:
         self._lease.confirm()
         (self._registry.location / SOURCE_FILE).publish(encode_json(found))
         self._erase_bodies_of_all_but(everyone)
+        self._erase_unfinished_tuning()
         return everyone
+
+    def _erase_unfinished_tuning(self) -> None:
+        """Its working files hold the people of a table that has since changed."""
+        for name in (self._registry.location / "models").children():
+            folder = self._registry.location / "models" / name
+            if (folder / WORK / PEOPLE_FILE).details() and Plan.require(folder).inputs[
+                "people table"
+            ] != self._table_fingerprint:
+                self._lease.confirm()
+                folder.delete()
 
     def _erase_bodies_of_all_but(self, everyone: set[str]) -> None:
         """Earlier spaces and datasets hold people's bodies. Those with anyone who was removed go."""

@@ -76,6 +76,7 @@ def finetune(
     data: PathLike | None = None,
     *,
     people: PathLike | None = None,
+    segmenter: PathLike | None = None,
     out: PathLike,
     recipe: RecipeLike | None = None,
     overrides: Overrides = (),
@@ -88,6 +89,7 @@ def finetune(
     if data is not None or people is None:
         raise InputError("Give either --data or --people to fine-tune on.")
     settings, table = load_recipe(recipe or PEOPLE_RECIPE, overrides), People.read(people, labelled=True)
+    settings = load_recipe(settings, {"people.segmenter": segmenter} if segmenter else {})
     with Cluster(address) as cluster:
         return tune_model(settings, open_model(model), table, Location.at(out), cluster).describe()
 

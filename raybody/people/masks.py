@@ -1,7 +1,5 @@
 """From a mask image to its outline."""
 
-import functools
-
 import cv2
 import numpy as np
 
@@ -13,6 +11,9 @@ SMALLEST_BODY = 100  # pixels from head to foot
 SAME_SCALE = 0.15  # within this share, resampling would only add noise
 WIDEST = 1.3  # of the height, with the arms out
 MAX_GREY = 0.25  # of the body's area: soft edges are a few hundredths, a photo is far more
+MAX_OTHER_COLOURS = 0.06  # the same
+LEAST_CLEAR = 0.2  # of a cut-out
+SAMPLED_SIDE = 200
 SPECK = 0.003  # of the largest piece's area
 MAX_DETACHED = 0.15  # of the body's area
 MAX_GAP = 0.05  # of the height
@@ -21,17 +22,15 @@ BORDER = 8
 
 
 class NoMask(InputError):
-    """It may be a photo."""
+    def __init__(self, name: str) -> None:
+        super().__init__(f"{name} has many shades, like a photo. Give a silhouette in two tones, or a cut-out.")
 
 
 def two_tones(image: np.ndarray, name: str) -> np.ndarray:
     """Bytes that are 1 on the person, who is whatever the image's border is not."""
     if image.ndim not in (2, 3) or not image.size:
         raise InputError(f"{name} has the shape {image.shape}. Expected (height, width).")
-    if image.ndim == 3:
-        has_alpha = image.shape[2] in (2, 4) and image[..., -1].min() < image[..., -1].max()
-        channels = image.transpose(2, 0, 1)
-        image = channels[-1] if has_alpha else functools.reduce(np.maximum, channels[: 3 if len(channels) > 2 else 1])
+    image = _in_one_channel(image, name) if image.ndim == 3 else image
     low, high = float(image.min()), float(image.max())
     if not low < high:
         raise InputError(f"{name} is empty: all its pixels are alike. Give a silhouette of the whole person.")
@@ -43,8 +42,27 @@ def two_tones(image: np.ndarray, name: str) -> np.ndarray:
     if np.concatenate([body[0], body[-1], body[:, 0], body[:, -1]]).mean() > 0.5:
         body = ~body
     if np.count_nonzero(above(0.2)) - np.count_nonzero(above(0.8)) > MAX_GREY * np.count_nonzero(body):
-        raise NoMask(f"{name} has many shades, like a photo. Give a silhouette in two tones, or a cut-out.")
+        raise NoMask(name)
     return np.ascontiguousarray(body).view(np.uint8).clip(0, 1)
+
+
+def _in_one_channel(image: np.ndarray, name: str) -> np.ndarray:
+    """The alpha of a cut-out; else the colour channel that best parts a mask's two colours."""
+    step = 1 + max(image.shape) // SAMPLED_SIDE
+    sample = image[::step, ::step].reshape(-1, image.shape[2]).astype(np.float32)
+    if image.shape[2] in (2, 4) and (sample[:, -1] < sample[:, -1].max() / 2).mean() > LEAST_CLEAR:
+        return image[..., -1]
+    colours = sample[:, : 3 if image.shape[2] > 2 else 1]
+    channel = int(colours.std(axis=0).argmax())
+    is_high = colours[:, channel] > (colours[:, channel].min() + colours[:, channel].max()) / 2
+    if is_high.any():
+        low, high = (np.median(colours[side], axis=0) for side in (~is_high, is_high))
+        # A soft edge lies between the two colours, and skin before a plain wall does not.
+        offsets, axis = colours - low, (high - low) / np.linalg.norm(high - low)
+        astray = np.linalg.norm(offsets - np.outer(offsets @ axis, axis), axis=1) > 0.12 * np.linalg.norm(high - low)
+        if astray.sum() > MAX_OTHER_COLOURS * min(is_high.sum(), (~is_high).sum()):
+            raise NoMask(name)
+    return image[..., channel]
 
 
 def outline_of(mask: np.ndarray, name: str, body_pixels: float) -> Outlines:

@@ -14,11 +14,11 @@ from raybody.recipe.measurements import NAME_PATTERN, RESERVED
 from raybody.runtime.artifact import digest, encode_json
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
-from raybody.runtime.tables import Row, read_table
+from raybody.runtime.tables import Row, is_blank, read_table
 
 MAX_LABELS = 200
+LABEL_UNITS = "cm", "mm", "in", "inches"
 LABELS_CM = 1, 300
-BLANKS = {"na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", "\u2013", "\u2014"}
 SYNONYMS = {"gender": "sex", "subject_id": "subject"}
 
 
@@ -39,6 +39,7 @@ class People:
     file: Location
     labels: list[str]
     rows: list[Person]
+    whole: list[Person] | None = None  # if `rows` are only some of the table's
 
     @classmethod
     def read(cls, uri: PathLike | Location, *, labelled: bool) -> Self:
@@ -50,7 +51,9 @@ class People:
             raise InputError(f"{file} has no column height_cm. A model needs each person's height.")
         if repeated := [name for name in names if names.count(name) > 1]:
             raise InputError(f"{file} gives {repeated[0]} in two columns. Keep one.")
-        labels = [name for name in names if labelled and not re.fullmatch(RESERVED, name)]
+        # `checked_in` is no length in inches.
+        wordy = {name for column, (name, unit) in units.items() if unit != "cm" and _has_no_numbers(table.rows, column)}
+        labels = [name for name in names if labelled and name not in wordy and not re.fullmatch(RESERVED, name)]
         if labelled and not 0 < len(labels) <= MAX_LABELS:
             raise InputError(f"{file} has {len(labels)} columns such as waist_cm. Give 1 to {MAX_LABELS} as labels.")
         if odd := [name for name in labels if not re.match(NAME_PATTERN, name)]:
@@ -60,7 +63,7 @@ class People:
         return cls(file, labels, [_person(row, units, labels, file) for row in table.rows])
 
     def of(self, subjects: set[str]) -> Self:
-        return replace(self, rows=[person for person in self.rows if person.subject in subjects])
+        return replace(self, rows=[person for person in self.rows if person.subject in subjects], whole=self.rows)
 
     def fingerprint(self) -> str:
         """Changes with what the rows say and show, but not when the table is moved."""
@@ -73,16 +76,20 @@ class People:
             return digest(encode_json(list(pool.map(content, self.rows))))
 
 
+def _has_no_numbers(rows: list[Row], column: str) -> bool:
+    return all(math.isnan(quantity(row.cells.get(column, ""), LENGTH_UNITS)) for row in rows)
+
+
 def _split_unit(column: str) -> tuple[str, str]:
     name, _, unit = column.rpartition("_")
     if column in ("height", "weight"):
         return column, ""
-    return (name, unit) if unit in (WEIGHT_UNITS if name == "weight" else LENGTH_UNITS) else ("", "")
+    return (name, unit) if unit in {"weight": WEIGHT_UNITS, "height": LENGTH_UNITS}.get(name, LABEL_UNITS) else ("", "")
 
 
 def _person(row: Row, units: dict[str, tuple[str, str]], labels: Collection[str], table: Location) -> Person:
     subject = row.cells.get("subject", "")
-    cells = {column: cell for column, cell in row.cells.items() if cell.lower() not in BLANKS}
+    cells = {column: cell for column, cell in row.cells.items() if not is_blank(cell) or (column, cell) == ("sex", "0")}
     # A bare number is in its column's unit.
     stated = {
         name: cells[column] + unit * bool(re.fullmatch(r"[\d.,]+", cells[column]))
@@ -97,15 +104,13 @@ def _person(row: Row, units: dict[str, tuple[str, str]], labels: Collection[str]
         facts = read_facts(stated["height"], stated.get("weight"), cells.get("sex"))
         images = [table.beside(cells[view]) for view in ("front", "side")]
         known = {name: _label(name, stated[name]) for name in labels if name in stated}
-        return Person(subject, row.line, images, facts, {name: m for name, m in known.items() if not math.isnan(m)})
+        return Person(subject, row.line, images, facts, known)
     except InputError as error:
         return Person(subject, row.line, [], np.zeros(3, np.float32), {}, str(error))
 
 
 def _label(name: str, stated: str) -> float:
     value = quantity(stated, LENGTH_UNITS)
-    if value == 0:  # as some exports write "not taken"
-        return math.nan
     if not LABELS_CM[0] <= value <= LABELS_CM[1]:
         raise InputError(f"A {name} of {stated} is not {LABELS_CM[0]} to {LABELS_CM[1]} cm.")
     return value / 100

@@ -33,6 +33,7 @@ DEFINITIONS = {
     "waist_height": "From the waist, midway between the lowest rib and the crest of the hip, down to the floor.",
     "hip_height": "From where the buttocks reach farthest back, down to the floor.",
 }
+AS_LABELLED = "as labelled"  # the definition of what a model learned from a people table
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,47}$"
 RESERVED = r"height|weight|height_error|.*_(low|high)"  # their columns have other meanings
 

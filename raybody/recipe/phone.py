@@ -29,6 +29,8 @@ class PhoneSettings(Section):
     """How far each elbow is bent."""
     wrists_degrees: Angles = (-70, 70)
     """How far each hand is turned about its forearm."""
+    loose_joints_degrees: Angles = (-30, 30)
+    """The twist of each upper arm, and the bend of each wrist."""
     stance_degrees: Angles = (-4, 14)
     """Each leg, outward."""
     step_degrees: Angles = (-4, 4)
@@ -41,7 +43,7 @@ class PhoneSettings(Section):
     """The head's nod and turn."""
     slouch_degrees: Angles = (-9, 9)
     """The forward bend at each joint of the spine. Sideways, it is a third of that."""
-    turn_degrees: Angles = (-22, 22)
+    turn_degrees: Angles = (-18, 18)
     """How far the body is turned from the view that was asked for."""
     distance_m: Annotated[tuple[Distance, Distance], AfterValidator(_in_order)] = (1.3, 5)
     """From the camera to the body. Near is likelier than far."""
@@ -59,36 +61,50 @@ class PhoneSettings(Section):
     """The most that is cut off."""
     sway_cm: Centimetres = 0.7
     """The usual depth of the curves by which one person's posture differs from the next."""
-    hair_cm: Centimetres = 4
+    hair_cm: Centimetres = 3.5
     """The thickest hair on the scalp."""
     long_hair: Share = 0.2
     """The share of people with hair down to their shoulders."""
     tied_hair: Share = 0.3
     """The share with a bun or a ponytail."""
+    hairdo_cm: Centimetres = 8
+    """The farthest that tied hair stands out. Long hair stands out about half as far."""
+    beards: Share = 0.1
+    """The share with a beard."""
+    fists: Share = 0.2
+    """The share who curl their fingers."""
+    features_cm: Centimetres = 0.9
+    """How much feet, fingers, a shrug or a bra usually differ from the bare body."""
     shoes: Share = 0.2
     """The share in shoes."""
     soles_cm: Centimetres = 4
     """The thickest soles."""
-    close_clothes_cm: Centimetres = 0.4
+    close_clothes_cm: Centimetres = 0.25
     """The most that close clothes add."""
-    loose_clothes: Share = 0.07
+    crotch_cm: Centimetres = 7
+    """The most by which underwear hangs below the crotch."""
+    loose_clothes: Share = 0.04
     """The share in a loose top; and, apart from that, in loose trousers."""
     loose_clothes_cm: Centimetres = 3
     """The most that loose clothes add."""
-    shorts: Share = 0.12
+    shorts: Share = 0.08
     """The share in loose shorts."""
-    skirts: Share = 0.04
+    skirts: Share = 0.025
     """The share in a skirt."""
     folds_cm: Centimetres = 0.2
     """The usual height of folds, seams and the like."""
-    edge_mm: float = Field(default=5, ge=0, le=20)
+    edge_mm: float = Field(default=3.5, ge=0, le=20)
     """The most by which a mask is too thick or too thin."""
     ragged_mm: float = Field(default=5, ge=0, le=20)
     """The most by which its edge wanders."""
+    blur_mm: float = Field(default=6, ge=0, le=20)
+    """The most by which its corners are rounded."""
     closed_gaps: Share = 0.25
     """The share of masks whose narrow gaps have closed."""
-    bites: Share = 0.15
+    bites: Share = 0.08
     """The share with a bite taken out, or a lump added."""
+    fault_cm: Centimetres = 4
+    """The widest closed gap, and the largest radius of a bite."""
     low_resolution: Share = 0.1
     """The share of masks of few pixels."""
     fewest_pixels: int = Field(default=120, ge=50, le=2048)

@@ -133,10 +133,8 @@ class ModelSettings(Section):
 
 
 class SegmenterSettings(Section):
-    encoder: str = Field(default="resnet18", pattern=r"^[\w.]+$")
-    """The U-Net's encoder, by its name in timm."""
-    pretrained: bool = True
-    """Start the encoder from its ImageNet weights, which are fetched from Hugging Face."""
+    channels: int = Field(default=16, ge=2, le=128)
+    """Of the U-Net's first level. Each of the other four has twice as many."""
     image_size: int | None = Field(default=None, ge=32, le=1024, multiple_of=32)
     """The photos' longer side in pixels. Without a number, 512 on GPUs and 192 on CPUs."""
 

@@ -4,11 +4,7 @@ from importlib.util import find_spec
 
 from raybody.runtime.errors import InputError
 
-MODULES = {
-    "autoencoder": ["sklearn"],
-    "onnx": ["onnx", "onnxscript"],
-    "photos": ["transformers", "timm", "segmentation_models_pytorch"],
-}
+MODULES = {"autoencoder": ["sklearn"], "onnx": ["onnx", "onnxscript"], "photos": ["transformers", "monai"]}
 
 
 def require_extra(extra: str, reason: str) -> None:

@@ -26,9 +26,11 @@ def upgraded_plan(plan: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_template(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Format 1 has one fixed loop for each girth. Its file is copied into later datasets and models as it is."""
+    """Format 1 has one fixed loop for each girth, and no bends. Its file is copied into later datasets and models as it is."""
     for key in [key for key in arrays if key.startswith("tape.")]:
         _, index, name, part = key.split(".")
         arrays[f"measurement.{index}.{name}.0.loop.{part}"] = arrays.pop(key)
         arrays[f"measurement.{index}.{name}.definition"] = np.frombuffer(FORMAT_1_GIRTHS[name].encode(), np.uint8)
-    return arrays
+    components, labels = arrays["regression.linear"].shape
+    no_bends = {"regression.hinges": (1 + components, 0), "regression.bends": (0, labels)}
+    return {name: np.zeros(shape, np.float32) for name, shape in no_bends.items()} | arrays

@@ -36,8 +36,8 @@ def read_table(file: Location, required: Collection[str], synonyms: Mapping[str,
     text = str(decoded or "").removeprefix("\ufeff")
 
     def names(cells: list[str]) -> list[str]:
-        plain = (re.sub(r"\W+", "_", cell.casefold()).strip("_") for cell in cells)
-        return [synonyms.get(name, name) for name in plain]
+        plain = [re.sub(r"\W+", "_", cell.casefold()).strip("_") for cell in cells]
+        return [name if synonyms.get(name) in plain else synonyms.get(name, name) for name in plain]
 
     lines = io.StringIO(text, newline="").readlines()
     try:
@@ -51,16 +51,22 @@ def read_table(file: Location, required: Collection[str], synonyms: Mapping[str,
             raise InputError(f"{file} has no column {missing[0]}. Save it as CSV, with: {', '.join(required)}.")
         if repeated := [name for name, count in Counter(columns).items() if name and count > 1]:
             raise InputError(f"{file} has the column {repeated[0]} twice. Keep one.")
+        header = [cell.strip() for cell in next(csv.reader(lines[start - 1 : start], delimiter=separator))]
         reader, rows = csv.reader(lines[start:], delimiter=separator, skipinitialspace=True, strict=True), []
         for cells in reader:
             stripped = [cell.strip() for cell in cells]
-            if any(stripped) and names(stripped[:3]) != columns[:3]:  # joined files repeat their header
+            if any(stripped) and stripped != header:  # joined files repeat their header
                 fault = "The row has more cells than the header." if any(stripped[len(columns) :]) else None
                 named = {name: cell for name, cell in zip(columns, stripped, strict=False) if cell}
                 rows.append(Row(start + reader.line_num, named, fault))
     except csv.Error as error:
         raise InputError(f"{file} is not valid CSV: {error}. Check its quotation marks.") from None
     return Table(columns, rows)
+
+
+def is_blank(cell: str) -> bool:
+    """Some exports write 0 for what was not taken."""
+    return bool(re.fullmatch(r"|#?n/?a|nan|null|none|[-?\u2013\u2014]+|0+([.,]0*)?", cell.lower()))
 
 
 def encode_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> bytes:

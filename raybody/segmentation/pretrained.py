@@ -1,5 +1,8 @@
 """The default segmenter: a detector finds the person, and SAM cuts them out. Both are loaded by name."""
 
+import itertools
+from typing import Any
+
 import numpy as np
 import torch
 import transformers
@@ -20,12 +23,12 @@ class Pretrained:
         transformers.logging.disable_progress_bar()
         self._device = "cuda" if torch.cuda.is_available() else "cpu"
         try:
-            self._detect = transformers.pipeline("object-detection", detector, device=self._device)
+            self._frame, self._detect = transformers.DetrImageProcessorPil.from_pretrained(detector), _detr(detector)
             self._prepare = transformers.SamProcessor.from_pretrained(cutter)
             self._cut = transformers.SamModel.from_pretrained(cutter)
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot load the segmenter: {str(error).splitlines()[0]} Check --segmenter.") from None
-        torch.nn.Module.to(self._cut, self._device)
+        torch.nn.ModuleList([self._detect, self._cut]).to(self._device)
 
     @torch.inference_mode()
     def __call__(self, photo: np.ndarray, name: str) -> np.ndarray:
@@ -42,12 +45,41 @@ class Pretrained:
         return mask
 
     def _person(self, photo: np.ndarray, name: str) -> Box:
+        outputs = self._detect(**self._frame(Image.fromarray(photo), return_tensors="pt").to(self._device))
+        (found,) = self._frame.post_process_object_detection(outputs, SURE, [photo.shape[:2]])
         boxes: list[Box] = []
-        for found in sorted(self._detect(Image.fromarray(photo), threshold=SURE), key=lambda found: -found["score"]):
-            box = tuple(found["box"][edge] for edge in ("xmin", "ymin", "xmax", "ymax"))
-            if found["label"] == "person" and all(_area(box, surer) < SAME_PERSON * _area(box) for surer in boxes):
+        for index in found["scores"].argsort(descending=True):
+            box, label = found["boxes"][index].tolist(), self._detect.config.id2label[int(found["labels"][index])]
+            if label == "person" and all(_area(box, surer) < SAME_PERSON * _area(box) for surer in boxes):
                 boxes.append(box)
         return boxes[dominant([_area(box) for box in boxes], name)]
+
+
+def _detr(name: str) -> Any:
+    """On transformers' own ResNet. The published weights ask for timm's, which needs a matching torchvision."""
+    stored, _ = transformers.DetrConfig.get_config_dict(name)
+    if stored.get("backbone") != "resnet50" or not stored.get("use_timm_backbone", True):
+        return transformers.DetrForObjectDetection.from_pretrained(name)
+    backbone = transformers.ResNetConfig(out_features=["stage4"])
+    config = transformers.DetrConfig(
+        **stored | {"backbone": None, "use_timm_backbone": False, "backbone_config": backbone}
+    )
+    names = {
+        r"model\.conv1\.": "model.embedder.embedder.convolution.",
+        r"model\.bn1\.": "model.embedder.embedder.normalization.",
+    }
+    for stage, (step, (theirs, ours)) in itertools.product(
+        range(4), enumerate({"conv": "convolution", "bn": "normalization"}.items())
+    ):
+        block, renamed = rf"model\.layer{stage + 1}\.(\d+)\.", rf"model.encoder.stages.{stage}.layers.\1."
+        names[rf"{block}downsample\.{step}\."] = f"{renamed}shortcut.{ours}."
+        names |= {rf"{block}{theirs}{layer + 1}\.": f"{renamed}layer.{layer}.{ours}." for layer in range(3)}
+    network, report = transformers.DetrForObjectDetection.from_pretrained(
+        name, config=config, key_mapping=names, output_loading_info=True
+    )
+    if report["missing_keys"]:
+        raise ValueError(f"{name} lacks the weights {sorted(report['missing_keys'])[0]}.")
+    return network
 
 
 def _area(*boxes: Box) -> float:

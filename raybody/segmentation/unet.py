@@ -10,14 +10,14 @@ from raybody.recipe.settings import SegmenterSettings
 from raybody.runtime.artifact import WEIGHTS_FILE, Artifact
 from raybody.segmentation.framing import around, dominant, shrunk
 
+LEVELS = 5
 
-def build_unet(settings: SegmenterSettings, *, pretrained: bool) -> nn.Module:
-    import segmentation_models_pytorch
 
-    weights = "imagenet" if pretrained else None
-    return segmentation_models_pytorch.Unet(
-        f"tu-{settings.encoder}", encoder_weights=weights, decoder_channels=(128, 64, 32, 16, 16)
-    )
+def build_unet(settings: SegmenterSettings) -> nn.Module:
+    from monai.networks.nets.unet import UNet
+
+    channels = [settings.channels << level for level in range(LEVELS)]
+    return UNet(2, 3, 1, channels, strides=[2] * (LEVELS - 1), num_res_units=2, norm="batch")
 
 
 def squared(image: np.ndarray, size: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def logits(network: nn.Module, squares: Tensor) -> Tensor:
 
 class Unet:
     def __init__(self, artifact: Artifact) -> None:
-        self._network = build_unet(SegmenterSettings(**artifact.plan.recipe["segmenter"]), pretrained=False).eval()
+        self._network = build_unet(SegmenterSettings(**artifact.plan.recipe["segmenter"])).eval()
         self._network.load_state_dict(safetensors.torch.load(artifact.file(WEIGHTS_FILE)))
         self._size = artifact.summary["image_size"]
 

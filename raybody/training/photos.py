@@ -1,11 +1,9 @@
 """Learning to segment, from photos and their masks."""
 
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import cv2
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from raybody.people.images import read_image
@@ -30,17 +28,7 @@ class PhotoTask(Task):
     def __init__(self, recipe: Recipe, training: list[Example], validation: list[Example], size: int) -> None:
         super().__init__()
         self._recipe, self._training, self._validation, self._size = recipe, training, validation, size
-        self.network, self.rows = build_unet(recipe.segmenter, pretrained=False), CROPS * len(training)
-
-    def start(self, device: torch.device) -> Iterator[None]:
-        if self._recipe.segmenter.pretrained:
-            try:
-                self.network.load_state_dict(build_unet(self._recipe.segmenter, pretrained=True).state_dict())
-            except (OSError, RuntimeError) as error:
-                raise InputError(
-                    f"Cannot load segmenter.encoder: {error}. Or set segmenter.pretrained=false."
-                ) from None
-        return iter(())
+        self.network, self.rows = build_unet(recipe.segmenter), CROPS * len(training)
 
     def read(self, start: int, stop: int, threads: int) -> Batch:
         return self._rows(self._training, range(start, stop), threads)
@@ -59,7 +47,7 @@ class PhotoTask(Task):
     def _rows(self, examples: list[Example], rows: range, threads: int) -> Batch:
         def row(number: int) -> tuple[np.ndarray, np.ndarray]:
             crop, index = divmod(number, len(examples))
-            photo, mask = _read(*examples[index])
+            photo, mask = read_example(*examples[index])
             if crop % 2:
                 left, top, width, height = cv2.boundingRect(mask)
                 margin = MARGIN * np.random.default_rng([self._recipe.seed, number]).uniform(0.3, 2)
@@ -73,7 +61,7 @@ class PhotoTask(Task):
         return Batch.of(np.array(photos), np.zeros(len(rows), np.float32), np.array(masks))
 
 
-def _read(photo_file: Location, mask_file: Location) -> tuple[np.ndarray, np.ndarray]:
+def read_example(photo_file: Location, mask_file: Location) -> tuple[np.ndarray, np.ndarray]:
     photo = as_photo(read_image(photo_file, str(photo_file)))
     mask = 255 * two_tones(read_image(mask_file, str(mask_file)), str(mask_file))
     if abs(len(mask) * photo.shape[1] / (len(photo) * mask.shape[1]) - 1) > 0.02:

@@ -1,6 +1,7 @@
 """`train --photos`: from a table of photos and masks to a U-Net. No photo is copied."""
 
 import functools
+from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 
 from raybody.bodies.split import hold_out
@@ -32,7 +33,7 @@ def train_segmenter(recipe: Recipe, table: Location, out: Location, cluster: Clu
 
     import safetensors.torch
 
-    from raybody.training.photos import CROPS, PhotoTask
+    from raybody.training.photos import CROPS, PhotoTask, read_example
 
     is_held_out = hold_out([photo for photo, _ in hashes], VALIDATION)
     training, validation = (
@@ -40,6 +41,9 @@ def train_segmenter(recipe: Recipe, table: Location, out: Location, cluster: Clu
     )
     require_trainable(recipe, CROPS * len(training), 0, None, cluster)
     cluster.require_shared(out)
+    cluster.require_visible(examples[0][0])
+    with ThreadPoolExecutor(8) as pool:  # a bad pair is named before anything is written
+        deque(pool.map(lambda example: read_example(*example), examples), maxlen=0)
     size = begin_with_image_size(draft, recipe, recipe.segmenter.image_size, CPU_IMAGE_SIZE, cluster)
     task = functools.partial(PhotoTask, recipe, training, validation, size)
     if isinstance(state := fit(draft, recipe, task, CROPS * len(training), cluster), Artifact):

@@ -9,6 +9,7 @@ from raybody.bodies.template import TEMPLATE_FILE
 from raybody.people.table import People
 from raybody.recipe import PEOPLE_RECIPE
 from raybody.recipe.loading import load_recipe
+from raybody.recipe.measurements import AS_LABELLED
 from raybody.recipe.settings import PeopleSettings, Recipe
 from raybody.runtime.artifact import Artifact, Draft, Plan, encode_arrays
 from raybody.runtime.cluster import Cluster
@@ -74,7 +75,7 @@ def tune_model(recipe: Recipe, base: Artifact, people: People, out: Location, cl
     if not np.isfinite(truth[is_held_out]).any():
         raise InputError(f"No validation subject of {people.file} can be used. Add people, or raise people.validation.")
     # An input that no real person has shown would be read with the simulation's bias.
-    _, knows_weight, knows_sex = is_shown = usable.facts[~is_held_out].any(axis=0).ravel()
+    _, knows_weight, knows_sex = is_shown = usable.facts[~is_held_out].any(axis=0).ravel() & known.inputs
     numbers = np.unique(usable.subjects, return_inverse=True)[1]
     everyone = Labelled(numbers, usable.contours, usable.facts * is_shown, truth)
     is_labelled = np.isfinite(truth).any(axis=1)
@@ -95,7 +96,7 @@ def tune_model(recipe: Recipe, base: Artifact, people: People, out: Location, cl
     measurements = {
         name: {"unit": "cm", "interval": None}
         | base.summary["measurements"].get(name, {})
-        | ({"definition": "as labelled"} if name in labels else {})
+        | ({"definition": AS_LABELLED} if name in labels else {})
         | ({"interval": intervals[name]} if name in intervals else {})
         for name in names
     }

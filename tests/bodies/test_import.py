@@ -78,6 +78,7 @@ def test_globs_and_lists_of_files_keep_the_ids(tmp_path, s3):
     assert read_scans(Source.find([folder / "p[0-3].*"])).ids == ids[:4]
     assert read_scans(Source.find(sorted(folder.iterdir(), reverse=True))).ids == ids
     assert read_scans(Source.find(["s3://bodies/globbed/*/body.ply"])).ids == ids
+    assert Source.find([f"s3://bodies/globbed/{person}/body.ply" for person in ids]).files.keys() == set(ids)
 
 
 def test_a_table_beside_the_meshes_gives_their_sex(tmp_path):

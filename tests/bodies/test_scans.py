@@ -55,6 +55,10 @@ def spoil(kind, folder):
         write_obj(path, 100 * body, faces)
     elif kind == "inches":
         write_obj(path, body / 2.54, faces)
+    elif kind == "mirrored":
+        write_obj(path, body * [-1, 1, 1], faces)
+    elif kind == "tilted":
+        write_obj(path, body + 0.2 * body[:, 1:2] * [0, 0, 1], faces)
     elif kind == "spike":
         body[body[:, 2].argmax(), 2] += 0.1
         write_obj(path, body, faces)
@@ -67,7 +71,8 @@ def spoil(kind, folder):
 
 
 @pytest.mark.parametrize(
-    "kind", ["topology", "rewired", "nan", "giant", "inches", "spike", "scrambled", "garbage", "empty"]
+    "kind",
+    ["topology", "rewired", "nan", "giant", "inches", "mirrored", "tilted", "spike", "scrambled", "garbage", "empty"],
 )
 def test_a_bad_mesh_is_named_and_nothing_is_written(folder, tmp_path, kind):
     spoil(kind, folder)

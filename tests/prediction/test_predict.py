@@ -75,6 +75,7 @@ SAVERS = {
     "one-bit": lambda mask, path: Image.fromarray(mask > 0).save(path, "png"),
     "sixteen-bit": lambda mask, path: Image.fromarray(mask * np.uint16(257)).save(path, "png"),
     "palette": lambda mask, path: Image.fromarray(mask).quantize(2).save(path, "png"),
+    "red on white": lambda mask, path: Image.fromarray(np.dstack([0 * mask + 255, ~mask, ~mask])).save(path, "png"),
     "jpeg": lambda mask, path: Image.fromarray(mask).convert("RGB").save(path, "jpeg", quality=80),
     "cut-out": lambda mask, path: Image.fromarray(np.dstack([np.zeros((*mask.shape, 3), np.uint8), mask])).save(
         path, "png"

@@ -56,6 +56,10 @@ def test_without_the_extra_a_photo_is_refused_with_the_way_out(template, monkeyp
     monkeypatch.setitem(raybody.runtime.extras.MODULES, "photos", ["not_installed"])
     with pytest.raises(raybody.InputError, match=r"like a photo.*\[photos\]"):
         mask_of(next(scenes(template, 1, 0))[0], "The front image")
+    plain_wall = np.full((300, 200, 3), 230, np.uint8)
+    plain_wall[20:50, 80:120], plain_wall[50:280, 70:130] = (224, 172, 140), 35
+    with pytest.raises(raybody.InputError, match="like a photo"):
+        mask_of(plain_wall, "The front image")
 
 
 @pytest.mark.usefixtures("trains_here")
@@ -64,7 +68,7 @@ def test_a_unet_learns_from_a_table_and_keeps_no_photo(template, cluster, tmp_pa
         Image.fromarray(photo[::4, ::4]).save(tmp_path / f"{number}.jpg")
         Image.fromarray(mask[::4, ::4]).save(tmp_path / f"{number}.png")
     (tmp_path / "t.csv").write_text("photo,mask\n" + "".join(f"{n}.jpg,{n}.png\n" for n in range(12)))
-    settings = {"segmenter.encoder": "test_resnet", "segmenter.pretrained": False, "segmenter.image_size": 64}
+    settings = {"segmenter.channels": 8, "segmenter.image_size": 64}
     settings |= {"train.epochs": 12, "train.batch": 4, "train.learning_rate": 5e-3}
     raybody.train(photos=tmp_path / "t.csv", out=tmp_path / "unet", overrides=settings, address=cluster.address)
     assert sorted(path.stem for path in (tmp_path / "unet").iterdir()) == [

@@ -138,3 +138,5 @@ def test_retraining_judges_on_real_people_and_forgets_those_who_leave(meshes, fi
     )
     with pytest.raises(raybody.InputError, match=f"removed: subject:{subjects['train'][0]}"):
         raybody.rollback(tmp_path)
+    with pytest.raises(raybody.InputError, match=r"people\.table"):
+        raybody.retrain("phone", registry=tmp_path, overrides=settings, address=cluster.address)

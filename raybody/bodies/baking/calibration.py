@@ -42,7 +42,7 @@ PEOPLE = 200  # of each sex, to find what is amiss
 NUDGE = 0.05
 RESTRAINT = 3e-3  # what a whole unit of a field costs, in squared heights
 SCATTER = 0.022, 0.04  # between people: of each field, and of each region. Wider than real adults'
-STRETCH = 0.009  # of the height
+STRETCH = 0.011  # of the height
 ROUNDS = 3
 
 

@@ -57,6 +57,7 @@ def regions() -> np.ndarray:
     ways = np.tile(np.eye(3), len(TRUNK_LEVELS))
     belly, hips, chest = (_bump(levels, level, 0.055) for level in (0.6, 0.5, 0.75))
     trunk = np.array([belly, belly * ways[1], hips, hips * ways[0], chest, chest * ways[1], (ways[0] - 0.5) * 0.8])
+    trunk = np.vstack([trunk, np.full(len(levels), 1.2)])  # so that no detail of a body tells its size
     limb = np.array([np.full(len(places), 0.8), 0.6 * (places - 1)])
     return block_diag(trunk, np.eye(2), limb, limb)
 

@@ -63,7 +63,7 @@ class Population:
         traits = {
             "gender": np.abs((sexes == "f") - np.abs(random.normal(0, 0.08, count))),
             "age": random.uniform(0.7, 0.88, count),
-            "weight": 0.75 + 0.35 * np.tanh(6 * bulks) + random.normal(0, 0.08, count),
+            "weight": 0.75 + 0.15 * np.tanh(6 * bulks) + random.normal(0, 0.24, count),
             "muscle": random.beta(4, 4, count) - 0.5 * bulks,
             "height": 0.42 + (heights - np.array([HEIGHTS[sex][0] for sex in sexes])) * 0.9,
             "proportions": random.beta(3, 3, count),

@@ -1,5 +1,5 @@
 # The default of `raybody train --photos`.
 train:
-  epochs: 5
+  epochs: 20
   batch: 8
-  learning_rate: 1.0e-3
+  learning_rate: 3.0e-3
