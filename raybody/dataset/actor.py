@@ -1,6 +1,7 @@
 """What each Ray Data actor does: it publishes whole shards itself, and returns only their receipts."""
 
 import json
+import os
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -46,6 +47,7 @@ class ShardActor:
 
     def _open_maker(self) -> ShardMaker:
         threadpool_limits(1)  # the order of a sum, and so its last bit, may depend on the threads
+        os.environ["OPENCV_FOR_THREADS_NUM"] = "1"  # an actor has one core
         try:
             return ShardMaker(self._recipe, self._space, self._renderer, gpu=self._gpu)
         except RendererUnavailable:

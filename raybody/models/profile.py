@@ -36,6 +36,7 @@ class Profile(Network):
 
     def __init__(self, settings: ModelSettings, outputs: int) -> None:
         super().__init__(outputs)
+        self.noise = settings.noise
         self.register_buffer("centre", torch.zeros(CHANNELS, ROWS))
         self.register_buffer("spread", torch.ones(CHANNELS, ROWS))
         self.stages, channels, rows = nn.Sequential(), CHANNELS, ROWS
@@ -61,5 +62,7 @@ class Profile(Network):
         return self.stages
 
     def forward(self, features: Tensor, facts: Tensor) -> Tensor:
+        if self.training:
+            features = features + self.noise * torch.randn_like(features, dtype=torch.float)
         seen = self.stages(features.float()).flatten(1)
         return self.read_out(self.residuals(self.entry(torch.cat([seen, fact_features(facts)], dim=1))))

@@ -14,6 +14,8 @@ ImageLike = PathLike | Location | np.ndarray
 MAX_PIXELS = 120_000_000
 MAX_BYTES = 400_000_000
 
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it
+
 
 def read_image(image: ImageLike, name: str) -> np.ndarray:
     """(height, width), or with three or four channels."""
@@ -21,8 +23,7 @@ def read_image(image: ImageLike, name: str) -> np.ndarray:
         return image
     data = Location.at(image).read(limit=MAX_BYTES)
     try:
-        with warnings.catch_warnings(action="ignore", category=Image.DecompressionBombWarning):
-            opened = Image.open(io.BytesIO(data))
+        opened = Image.open(io.BytesIO(data))
         if opened.width * opened.height > MAX_PIXELS:
             raise Image.DecompressionBombError
         ImageOps.exif_transpose(opened, in_place=True)

@@ -30,26 +30,29 @@ def two_tones(image: np.ndarray, name: str) -> np.ndarray:
     """Bytes that are 1 on the person, who is whatever the image's border is not."""
     if image.ndim not in (2, 3) or not image.size:
         raise InputError(f"{name} has the shape {image.shape}. Expected (height, width).")
+    image = image.view(np.uint8) if image.dtype == bool else image
     image = _in_one_channel(image, name) if image.ndim == 3 else image
     low, high = float(image.min()), float(image.max())
     if not low < high:
         raise InputError(f"{name} is empty: all its pixels are alike. Give a silhouette of the whole person.")
 
-    def above(share: float) -> np.ndarray:
-        return image > image.dtype.type(low + share * (high - low)) if image.dtype != bool else image
-
-    body = above(0.5)
-    if np.concatenate([body[0], body[-1], body[:, 0], body[:, -1]]).mean() > 0.5:
-        body = ~body
-    if np.count_nonzero(above(0.2)) - np.count_nonzero(above(0.8)) > MAX_GREY * np.count_nonzero(body):
+    middle = image.dtype.type((low + high) / 2)
+    is_dark = (np.concatenate([image[0], image[-1], image[:, 0], image[:, -1]]) > middle).mean() > 0.5
+    body = np.ascontiguousarray(image <= middle if is_dark else image > middle).view(np.uint8)
+    shades = (_sampled(image) - np.float32(low)) / np.float32(high - low)
+    if np.count_nonzero(np.abs(shades - 0.5) < 0.3) > MAX_GREY * np.count_nonzero(_sampled(body)):
         raise NoMask(name)
-    return np.ascontiguousarray(body).view(np.uint8).clip(0, 1)
+    return body
+
+
+def _sampled(image: np.ndarray) -> np.ndarray:
+    step = 1 + max(image.shape) // SAMPLED_SIDE
+    return image[::step, ::step]
 
 
 def _in_one_channel(image: np.ndarray, name: str) -> np.ndarray:
     """The alpha of a cut-out; else the colour channel that best parts a mask's two colours."""
-    step = 1 + max(image.shape) // SAMPLED_SIDE
-    sample = image[::step, ::step].reshape(-1, image.shape[2]).astype(np.float32)
+    sample = _sampled(image).reshape(-1, image.shape[2]).astype(np.float32)
     if image.shape[2] in (2, 4) and (sample[:, -1] < sample[:, -1].max() / 2).mean() > LEAST_CLEAR:
         return image[..., -1]
     colours = sample[:, : 3 if image.shape[2] > 2 else 1]
@@ -109,7 +112,7 @@ def _resized(person: np.ndarray, body_pixels: float) -> np.ndarray:
     if abs(np.log(scale)) < SAME_SCALE:
         return person
     resized = cv2.resize(
-        person, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        person, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA if scale < 0.55 else cv2.INTER_LINEAR
     )
     return np.pad(cv2.threshold(resized, 127, 255, cv2.THRESH_BINARY)[1], BORDER)
 

@@ -35,7 +35,8 @@ class PairReader:
             (self._masks / MASKS_NOTE).publish(b"Masks that raybody read or found. They are personal data.\n")
 
     def __call__(self, images: Sequence[ImageLike], height: float) -> Pair:
-        (pair,) = self._arrange([self._outlines(images, height)])
+        with ThreadPoolExecutor(len(VIEWS)) as pool:
+            (pair,) = self._arrange([list(pool.map(self._outline, VIEWS, images, [height] * len(VIEWS)))])
         if isinstance(pair, str):
             raise InputError(pair)
         return pair
@@ -45,7 +46,8 @@ class PairReader:
 
         def attempt(person: Person) -> list[Outlines] | str:
             try:
-                return person.fault or self._outlines(person.images, person.facts[0], f"line-{person.line}-")
+                views = zip(VIEWS, person.images, strict=False)
+                return person.fault or [self._outline(*view, person.facts[0], f"line-{person.line}-") for view in views]
             except SegmenterUnavailable:
                 raise
             except InputError as error:
@@ -63,19 +65,14 @@ class PairReader:
                 ]
                 bar.advance(len(batch))
 
-    def _outlines(self, images: Sequence[ImageLike], height: float, prefix: str = "") -> list[Outlines]:
+    def _outline(self, view: str, image: ImageLike, height: float, prefix: str = "") -> Outlines:
         capture = self._model.captured["capture"]
-        body_pixels = capture["height"] * min(
-            1 if capture["kind"] == "phone" else height / capture["frame_m"], 1 / MARGIN
-        )
-        outlines = []
-        for view, image in zip(VIEWS, images, strict=True):
-            name = f"The {view} mask" if isinstance(image, np.ndarray) else f"The {view} image {image}"
-            mask = mask_of(image, name, self._segmenter)
-            if self._masks:
-                (self._masks / f"{prefix}{view}.png").publish(encode_mask(mask))
-            outlines.append(outline_of(mask, name, body_pixels))
-        return outlines
+        share = min(1 if capture["kind"] == "phone" else height / capture["frame_m"], 1 / MARGIN)
+        name = f"The {view} mask" if isinstance(image, np.ndarray) else f"The {view} image {image}"
+        mask = mask_of(image, name, self._segmenter)
+        if self._masks:
+            (self._masks / f"{prefix}{view}.png").publish(encode_mask(mask))
+        return outline_of(mask, name, share * capture["height"])
 
     def _arrange(self, pairs: list[list[Outlines]]) -> Iterator[Pair | str]:
         sampled = {

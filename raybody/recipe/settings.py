@@ -59,7 +59,7 @@ class AugmentSettings(Section):
     """`neighbours` draws a new body for every row; `refinement` fills the gaps between people, once."""
     neighbours: int = Field(default=11, ge=1, le=100)
     """How many nearest people count as a person's neighbours."""
-    spread: float = Field(default=0.8, gt=0, le=2)
+    spread: float = Field(default=1.0, gt=0, le=2)
     """`neighbours`: how far a body strays, as a share of the scatter among the neighbours."""
     gap: float = Field(default=1.8, gt=0)
     """`refinement`: fill pairs farther apart than this many times the least mean neighbour distance."""
@@ -89,7 +89,7 @@ class CaptureSettings(Section):
 
 
 class DatasetSettings(Section):
-    samples: int | None = Field(default=1_000_000, ge=1, le=MAX_SAMPLES)
+    samples: int | None = Field(default=400_000, ge=1, le=MAX_SAMPLES)
     """Training rows. With `refinement`, null means one row for each body."""
     held_out_views: int = Field(default=4, ge=1, le=100)
     """Rows for each validation and test person."""
@@ -116,12 +116,14 @@ class ModelSettings(Section):
     """A model or registry that `run` and `retrain` fine-tune. The network is then that model's."""
     features: int = Field(default=384, ge=8, le=2048)
     """`mlp`: whitened input features."""
-    width: int = Field(default=384, ge=8, le=4096)
+    width: int = Field(default=256, ge=8, le=4096)
     """`profile` and `mlp`: units in each layer."""
     blocks: int = Field(default=2, ge=1, le=16)
     """`profile` and `mlp`: residual blocks."""
     channels: int = Field(default=48, ge=3, le=1024)
     """`profile`: channels of the first convolution. The later ones have more."""
+    noise: float = Field(default=0.4, ge=0, le=3)
+    """`profile`: noise on its inputs in training, in deviations. It keeps it from trusting simulated details."""
     fuse: bool = True
     """`fusion`: false drops the fusion blocks and joins the two views at the dense layers."""
     pooling: Literal["local", "whole"] = "local"
@@ -140,15 +142,15 @@ class SegmenterSettings(Section):
 
 
 class TrainSettings(Section):
-    epochs: int = Field(default=4, ge=1, le=100_000)
+    epochs: int = Field(default=6, ge=1, le=100_000)
     """Passes over the training rows."""
-    batch: int = Field(default=512, ge=2, le=32768)
+    batch: int = Field(default=256, ge=2, le=32768)
     """Rows in a step, over all workers together."""
-    learning_rate: float = Field(default=2e-3, gt=0)
+    learning_rate: float = Field(default=3e-3, gt=0)
     """The peak rate of AdamW."""
     schedule: Literal["decay", "constant"] = "decay"
     """`decay` warms up, then falls in a straight line to zero."""
-    weight_decay: float = Field(default=0.01, ge=0)
+    weight_decay: float = Field(default=0.1, ge=0)
     """AdamW's weight decay."""
     loss: Literal["distance", "squared"] = "distance"
     """The coefficients' distance from the truth, or their squared error as in the paper."""

@@ -8,7 +8,7 @@ import numpy as np
 ADDED_KEYS: dict[str, dict[str, Any]] = {
     "space": {"measurements": []},
     "capture": {"kind": "studio"},
-    "model": {"channels": 48, "image_size": None},
+    "model": {"channels": 48, "noise": 0.4, "image_size": None},
 }
 
 FORMAT_1_GIRTHS = {
@@ -26,7 +26,7 @@ def upgraded_plan(plan: dict[str, Any]) -> dict[str, Any]:
 
 
 def upgraded_template(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """Format 1 has one fixed loop for each girth, and no bends. Its file is copied into later datasets and models as it is."""
+    """Format 1 has one fixed loop for each girth, and no bends. Later datasets and models copy its file as it is."""
     for key in [key for key in arrays if key.startswith("tape.")]:
         _, index, name, part = key.split(".")
         arrays[f"measurement.{index}.{name}.0.loop.{part}"] = arrays.pop(key)

@@ -7,7 +7,7 @@ from raybody.prediction.views import mirrored
 from raybody.silhouette.contour import SCALE
 
 BLOCK = 1024  # rows that share a random stream
-ROLL, KEYSTONE, BOW = 0.02, 0.05, 0.05  # standard deviations: in radians, and for each body height from the middle
+ROLL, KEYSTONE, BOW = 0.025, 0.065, 0.06  # standard deviations: in radians, and for each body height from the middle
 
 
 def retakes(people: Labelled, start: int, stop: int, seed: int) -> Labelled:

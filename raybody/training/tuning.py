@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from raybody.models.body_model import BodyModel
+from raybody.models.profile import Profile
 from raybody.models.saved import load_model
 from raybody.models.tailoring import Tailoring
 from raybody.prediction.labelled import Labelled
@@ -19,6 +20,7 @@ from raybody.training.task import Batch, Task, as_given, body_distance, features
 
 STEADYING = 0.1  # the weight of keeping the base's own answers, which holds the mesh and unlabelled measurements
 RIDGE = 5  # people's worth of belief that a correction is zero
+MOST_BLENDED = 0.5
 START_ROWS = 16384
 
 
@@ -35,10 +37,12 @@ class TuningTask(Task):
         self._seed, self.rows = recipe.seed, rows
         self.base = load_model(base).body_model.requires_grad_(False)
         self.network = BodyModel(copy.deepcopy(self.base.network), self.base.template, measurements).requires_grad_()
+        if isinstance(self.network.network, Profile):
+            self.network.network.noise = 0  # these are real people
 
     def read(self, start: int, stop: int, threads: int) -> Batch:
         rows = retakes(self._training, start, stop, self._seed)
-        return Batch.of(rows.contours, tell_some(rows.facts, np.arange(start, stop)), rows.labels)
+        return Batch.of(rows.contours, rows.facts, rows.labels)
 
     def read_validation(self) -> Batch:
         """Each row with the height alone, and with all that it states."""
@@ -93,8 +97,10 @@ class TuningTask(Task):
         yield
 
     def forward(self, inputs: Tensor, facts: Tensor, targets: Tensor) -> Tensor:
+        inputs, facts, targets = _blended(as_given(inputs).float(), facts, targets)
+        facts = torch.cat([facts[:, :1], facts[:, 1:] * (torch.rand_like(facts[:, 1:]) < 0.5)], dim=1)  # optional
         labels, known_coefficients, known_lengths = self._split(targets)
-        coefficients, lengths = self.network.unit_body(as_given(inputs), facts)
+        coefficients, lengths = self.network.unit_body(inputs, facts)
         drift = body_distance(coefficients - known_coefficients, len(self.base.template.shape.mean))
         drift = drift + (lengths - known_lengths).abs().mean(dim=1)
         misses = (self._tailoring(coefficients, lengths, facts[:, :1]) - labels.nan_to_num()) / facts[:, :1]
@@ -113,3 +119,11 @@ class TuningTask(Task):
     def _split(self, targets: Tensor) -> tuple[Tensor, ...]:
         labels = len(self.network.measurements)
         return targets.tensor_split([labels, labels + self.base.template.shape.components], dim=1)
+
+
+def _blended(inputs: Tensor, facts: Tensor, targets: Tensor) -> list[Tensor]:
+    """Each row, part of the way to another that gives the same figures. Few people then stand for many."""
+    is_given = torch.cat([facts != 0, targets.isfinite()], dim=1)
+    shares = MOST_BLENDED * torch.rand_like(facts[:, 0]) * (is_given == is_given.roll(1, 0)).all(dim=1)
+    blends = ((part, part.roll(1, 0).nan_to_num()) for part in (inputs, facts, targets))
+    return [own.lerp(other, shares.reshape(-1, *[1] * (own.ndim - 1))) for own, other in blends]

@@ -11,7 +11,7 @@ from raybody.training import kernel_ridge
 from tests.support import SMALL
 
 TINY = SMALL | {"model.name": "autoencoder", "model.image_size": 32, "dataset.samples": 512}
-TINY |= {"train.epochs": 2, "train.batch": 16}
+TINY |= {"train.epochs": 4, "train.batch": 16}
 
 
 def test_masks_are_filled_as_opencv_fills_them(dataset):

@@ -5,4 +5,3 @@ dataset:
   held_out_views: 2
 train:
   epochs: 8
-  batch: 256

@@ -1,4 +1,6 @@
 # The paper's clean capture, a large set, and the model that is most accurate on it.
+augment:
+  spread: 0.8
 capture:
   kind: studio
   width: 500
@@ -8,7 +10,9 @@ dataset:
   held_out_views: 2
 model:
   name: mlp
+  width: 384
 train:
   epochs: 4
+  batch: 512
   learning_rate: 2.0e-3
   weight_decay: 0.01
