@@ -6,6 +6,7 @@ import os
 import numpy as np
 import pytest
 import torch
+from filelock import FileLock
 
 import raybody
 from raybody.bodies import starter
@@ -43,41 +44,58 @@ def cluster(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def meshes(tmp_path_factory):
-    vertices, faces = people(200)
-    path = tmp_path_factory.mktemp("meshes") / "people.npz"
-    np.savez(path, vertices=vertices, faces=faces, ids=[f"p{number}" for number in range(len(vertices))])
-    rows = (f"p{number},{sex}" for number, sex in enumerate(sex_names(starter.read_scans().sexes[:200])))
-    path.with_name("people.csv").write_text("\n".join(["id,sex", *rows]))
-    return path
+def once(tmp_path_factory):
+    """Gives a path in a folder that all test processes share. The first to ask for it makes it."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_TESTRUNUID" in os.environ else base) / "shared"
+
+    def made(name, make):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        mark = folder / f"{name.replace('/', '-')}.made"
+        with FileLock(f"{mark}.lock"):
+            if not mark.exists():
+                make(folder / name)
+                mark.touch()
+        return folder / name
+
+    return made
 
 
 @pytest.fixture(scope="session")
-def space(meshes, tmp_path_factory):
-    out = tmp_path_factory.mktemp("run") / "space"
-    raybody.space(meshes, out=out, overrides=SMALL)
-    return out
+def meshes(once):
+    def make(path):
+        vertices, faces = people(200)
+        np.savez(path, vertices=vertices, faces=faces, ids=[f"p{number}" for number in range(len(vertices))])
+        rows = (f"p{number},{sex}" for number, sex in enumerate(sex_names(starter.read_scans().sexes[:200])))
+        path.with_name("people.csv").write_text("\n".join(["id,sex", *rows]))
+
+    return once("meshes/people.npz", make)
 
 
 @pytest.fixture(scope="session")
-def dataset(space, cluster):
-    raybody.generate(space, out=space.parent / "dataset", overrides=SMALL, address=cluster.address)
-    return space.parent / "dataset"
+def space(once, meshes):
+    return once("run/space", lambda out: raybody.space(meshes, out=out, overrides=SMALL))
 
 
 @pytest.fixture(scope="session")
-def model(dataset, cluster):
-    raybody.train(dataset, out=dataset.parent / "model", overrides=SMALL, address=cluster.address)
-    return dataset.parent / "model"
+def dataset(once, space, cluster):
+    return once("run/dataset", lambda out: raybody.generate(space, out=out, overrides=SMALL, address=cluster.address))
 
 
 @pytest.fixture(scope="session")
-def phone_model(space, cluster):
-    how = {"overrides": PHONE | {"train.epochs": 8}, "address": cluster.address}
-    raybody.generate(space, out=space.parent / "phone-dataset", **how)
-    with training_here():
-        raybody.train(space.parent / "phone-dataset", out=space.parent / "phone-model", **how)
-    return space.parent / "phone-model"
+def model(once, dataset, cluster):
+    return once("run/model", lambda out: raybody.train(dataset, out=out, overrides=SMALL, address=cluster.address))
+
+
+@pytest.fixture(scope="session")
+def phone_model(once, space, cluster):
+    def make(out):
+        how = {"overrides": PHONE | {"train.epochs": 8}, "address": cluster.address}
+        raybody.generate(space, out=out.with_name("phone-dataset"), **how)
+        with training_here():
+            raybody.train(out.with_name("phone-dataset"), out=out, **how)
+
+    return once("run/phone-model", make)
 
 
 @pytest.fixture

@@ -38,10 +38,13 @@ SMALL = {
 } | PHONE
 
 
+_starter = functools.cache(starter.read_scans)
+
+
 @functools.cache
 def people(count=60):
     """Some starter bodies, in metres, and their faces."""
-    scans = starter.read_scans()
+    scans = _starter()
     return scans.vertices[:count].copy(), scans.faces
 
 

@@ -34,20 +34,17 @@ def on_scans(data: Artifact, pictured: Callable[[Json], Artifact]) -> tuple[Exam
     return examine, height_only_errors(Dataset(data), "validation")
 
 
-def on_people(
-    people: People, validation: list[str], candidate: Model, segmenter: str | None
-) -> tuple[Examiner, Errors]:
+def on_people(held_out: People, candidate: Model, segmenter: str | None) -> tuple[Examiner, Errors]:
     """The validation subjects' rows, as far as the candidate can read them."""
-    held_out = people.of(set(validation))
     rows = Labelled.read(held_out, PairReader(candidate, segmenter))[0]
-    guess = guessing_errors(people, rows)
+    guess = guessing_errors(held_out, rows)
 
     def examine(model: Model) -> Errors:
         if not set(model.measurements) & set(guess.measurements):  # it can say nothing of these labels
             return _of_subjects(guess)
         is_alike = (model.points, model.captured["capture"]) == (candidate.points, candidate.captured["capture"])
         own = rows if is_alike else Labelled.read(held_out, PairReader(model, segmenter))[0]
-        return _of_subjects(people_errors(model, people, own))
+        return _of_subjects(people_errors(model, held_out, own))
 
     return examine, _of_subjects(guess)
 

@@ -1,30 +1,24 @@
 """Retraining on a schedule: make a candidate from what has changed, and promote it only if it is no worse."""
 
-import json
 from dataclasses import asdict
 from datetime import UTC, datetime
 
 import raybody
-from raybody.bodies import scans
-from raybody.bodies.source import Source
-from raybody.bodies.space import IDS_FILE, build_space, find_source, fingerprint_of, read_ids
+from raybody.bodies.space import build_space, read_ids
 from raybody.dataset.generate import generate_dataset
 from raybody.evaluation.promotion import Verdict
 from raybody.models.registry import SUBJECT, Registry, Version, open_model
-from raybody.people.table import People
+from raybody.operations.roster import Roster, people_now
 from raybody.recipe.loading import Overrides, RecipeLike, load_recipe
 from raybody.recipe.settings import Recipe, RetrainSettings
-from raybody.runtime.artifact import PLAN, WORK, Artifact, Json, Plan, digest, encode_json
+from raybody.runtime.artifact import Artifact, Json, digest, encode_json
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.runtime.lease import Lease
-from raybody.runtime.progress import note
-from raybody.runtime.storage import Location, PathLike, absolute
+from raybody.runtime.storage import Location, PathLike
 from raybody.training.needs import require_trainable
 from raybody.training.train import train_model
-from raybody.training.tune import PEOPLE_FILE, second_stage, split_subjects, tune_model
-
-SOURCE_FILE = "source.json"  # the meshes as the last run found them
+from raybody.training.tune import second_stage, split_subjects, tune_model
 
 
 def retrain(
@@ -64,7 +58,7 @@ def rollback(registry: PathLike, version: int | None = None) -> Json:
         target = state.version(earlier[-1] if version is None else version)
         if not target.promoted:
             raise InputError(f"Version {target.number} was rejected ({target.reason}). Choose a promoted one.")
-        if gone := state.made_from(target.number) - _people_now(state):
+        if gone := state.made_from(target.number) - people_now(state):
             raise InputError(
                 f"Version {target.number} was made from people who have since been removed: {_some(gone)}."
             )
@@ -81,35 +75,34 @@ class _Retraining:
 
     def __init__(self, recipe: Recipe, registry: Registry, lease: Lease, cluster: Cluster) -> None:
         self._recipe, self._registry, self._lease, self._cluster = recipe, registry, lease, cluster
-        self._source = find_source(recipe.bodies)
-        self._table = People.read(recipe.people.table, labelled=True) if recipe.people.table else None
-        self._table_fingerprint = self._table.fingerprint() if self._table else None
+        self._roster = Roster(recipe, registry, lease)
+        self._table = table = self._roster.table
+        self._subjects = split_subjects(table, recipe.people) if table else {}
+        self._held_out = table and table.of(set(self._subjects["validation"]))
+        made_from = registry.made_from(registry.current) if registry.current else set()
+        if not table and any(person.startswith(SUBJECT) for person in made_from):
+            raise InputError("The current model was tuned on real people. Give people.table, or use another registry.")
         self._base = open_model(recipe.model.base) if recipe.model.base else None
         if self._base and self._base.location.lies_in(registry.location):
             raise InputError("model.base lies in this registry, so each model would owe something to removed people.")
 
     def run(self) -> Json:
         recipe, registry = self._recipe, self._registry
-        if (
-            not self._table
-            and registry.current
-            and any(p.startswith(SUBJECT) for p in registry.made_from(registry.current))
-        ):
-            raise InputError("The current model was tuned on real people. Give people.table, or use another registry.")
-        meshes, listing = self._look_at_source()
+        meshes, table = self._roster.meshes, self._roster.table_fingerprint
         base = self._base.fingerprint if self._base else None
-        table = self._table_fingerprint
         keys = [recipe.read_by(kind) for kind in ("space", "dataset", "model", "version")]
         request = _key(meshes, base, keys, table, table and second_stage(recipe).read_by("tuned model"))
         if registry.versions and registry.versions[-1].request == request:
-            self._note_source(listing, meshes, registry.people(registry.versions[-1].number))
+            self._roster.record(registry.people(registry.versions[-1].number))
             return {"status": "unchanged", "current": registry.current}
 
         if self._cluster.address != "local":
             self._cluster.connect().require_shared(registry.location)
-        space = build_space(recipe, self._source, self._folder("space", recipe, meshes), meshes)
-        people = self._people(space)
-        everyone = self._note_source(listing, meshes, people)
+        space = build_space(recipe, self._roster.source, self._folder("space", recipe, meshes), meshes)
+        people = {
+            part: ids + [SUBJECT + s for s in self._subjects.get(part, [])] for part, ids in read_ids(space).items()
+        }
+        everyone = self._roster.record(people)
         require_trainable(recipe, recipe.dataset.samples, recipe.capture.points, self._base, self._cluster)
         dataset = self._dataset(recipe, space)
         model = train_model(recipe, dataset, self._folder("model", recipe, dataset.fingerprint, base), self._cluster)
@@ -122,7 +115,12 @@ class _Retraining:
         verdict = self._judge(space, dataset, model, everyone)
         self._lease.confirm()
         registry.record_people(number, people)
-        self._report(model, dataset, registry.folder(number) / "report")
+        how = (
+            {"people": self._held_out, "segmenter": recipe.people.segmenter}
+            if self._table
+            else {"data": dataset.location}
+        )
+        raybody.evaluate(model.location, **how, report=registry.folder(number) / "report")
         folder = str(model.location).removeprefix(f"{registry.location}/")
         created = datetime.now(UTC).isoformat(timespec="seconds")
         version = Version(number, created, verdict.promoted, verdict.reason, folder, request, verdict.figures)
@@ -142,98 +140,17 @@ class _Retraining:
             return self._dataset(load_recipe(self._recipe, keys | {"dataset.samples": 1}), space)
 
         candidate = load_model(model.location)
-        if self._table:
-            trial = judging.on_people(
-                self._table,
-                split_subjects(self._table, self._recipe.people)["validation"],
-                candidate,
-                self._recipe.people.segmenter,
-            )
+        if self._held_out:
+            trial = judging.on_people(self._held_out, candidate, self._recipe.people.segmenter)
         else:
             trial = judging.on_scans(data, pictured)
         return judging.verdict_on(candidate, trial, self._registry, everyone, self._recipe.retrain)
-
-    def _report(self, model: Artifact, data: Artifact, folder: Location) -> None:
-        if self._table:
-            held_out = set(split_subjects(self._table, self._recipe.people)["validation"])
-            raybody.evaluate(
-                model.location, people=self._table.of(held_out), segmenter=self._recipe.people.segmenter, report=folder
-            )
-        else:
-            raybody.evaluate(model.location, data.location, report=folder)
-
-    def _people(self, space: Artifact) -> dict[str, list[str]]:
-        subjects = split_subjects(self._table, self._recipe.people) if self._table else {}
-        return {part: ids + [SUBJECT + s for s in subjects.get(part, [])] for part, ids in read_ids(space).items()}
 
     def _dataset(self, recipe: Recipe, space: Artifact) -> Artifact:
         return generate_dataset(recipe, space, self._folder("dataset", recipe, space.fingerprint), self._cluster)
 
     def _folder(self, kind: str, recipe: Recipe, *inputs: str | None) -> Location:
         return self._registry.location / f"{kind}s" / _key(recipe.read_by(kind), *inputs)
-
-    def _look_at_source(self) -> tuple[str, str]:
-        """The meshes' fingerprint, which is not computed again while their names, sizes and times stand."""
-        last, listing = _last_source(self._registry), self._source.listing() if self._source else ""
-        return last["meshes"] if listing and last.get("listing") == listing else fingerprint_of(self._source), listing
-
-    def _note_source(self, listing: str, meshes: str, people: dict[str, list[str]]) -> set[str]:
-        """Records who is in the source, erases those who are not, and returns the former."""
-        source, everyone = self._recipe.bodies.source, {person for part in people.values() for person in part}
-        found = {
-            "source": source and absolute(source),
-            "table": self._table and str(self._table.file),
-            "listing": listing,
-            "meshes": meshes,
-            "people": sorted(everyone),
-        }
-        self._lease.confirm()
-        (self._registry.location / SOURCE_FILE).publish(encode_json(found))
-        self._erase_bodies_of_all_but(everyone)
-        self._erase_unfinished_tuning()
-        return everyone
-
-    def _erase_unfinished_tuning(self) -> None:
-        """Its working files hold the people of a table that has since changed."""
-        for name in (self._registry.location / "models").children():
-            folder = self._registry.location / "models" / name
-            if (folder / WORK / PEOPLE_FILE).details() and Plan.require(folder).inputs[
-                "people table"
-            ] != self._table_fingerprint:
-                self._lease.confirm()
-                folder.delete()
-
-    def _erase_bodies_of_all_but(self, everyone: set[str]) -> None:
-        """Earlier spaces and datasets hold people's bodies. Those with anyone who was removed go."""
-        for kind in ("spaces", "datasets"):
-            for name in (self._registry.location / kind).children():
-                folder = self._registry.location / kind / name
-                ids = (folder / IDS_FILE).read_if_present()
-                if ids and any(set(part) - everyone for part in json.loads(ids).values()):
-                    self._lease.confirm()
-                    # The ids go last, so that the next run finishes this if it is cut short.
-                    for child in sorted(folder.children(), key=lambda child: (child == IDS_FILE, child == PLAN)):
-                        (folder / child).delete()
-                    folder.delete()
-
-
-def _last_source(registry: Registry) -> Json:
-    return json.loads((registry.location / SOURCE_FILE).read_if_present() or "{}")
-
-
-def _people_now(registry: Registry) -> set[str]:
-    """Who was in the source at the last run, less anyone who has left it since."""
-    last = _last_source(registry)
-    people = set(last["people"])
-    for key, is_table in ("source", False), ("table", True):
-        place = Location.at(last[key]) if last.get(key) else None
-        if place and (place.details() or place.matches()):
-            rows = People.read(place, labelled=False).rows if is_table else []
-            now = {SUBJECT + row.subject for row in rows} if is_table else set(scans.read_ids(Source.find([last[key]])))
-            people -= {person for person in people if person.startswith(SUBJECT) == is_table} - now
-        elif place:
-            note(f"{place} cannot be seen from here, so only removals up to the last retraining are known.")
-    return people
 
 
 def _describe(registry: Registry, version: Version) -> Json:
