@@ -75,7 +75,7 @@ class Seaweed(contextlib.AbstractContextManager):
 
     def start(self):
         with (self._folder / "log").open("a") as log:
-            variables = os.environ | self.variables
+            variables = os.environ | self.variables | {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
             self._process = subprocess.Popen(self._command, env=variables, cwd=self._folder, stdout=log, stderr=log)
         wait_for(lambda: listens(self._port))
 
@@ -92,7 +92,11 @@ class Seaweed(contextlib.AbstractContextManager):
         store = fsspec.filesystem("s3", skip_instance_cache=True)
         store.mkdir("bodies")
         store.pipe_file("bodies/first", bytes(100_000))
-        time.sleep(1)  # a write stalls for 15 s if it comes while the first one is adding volumes
+        time.sleep(0.5)
+        store.pipe_file("bodies/second", bytes(100_000))
+        # A write that comes while volumes are being added stalls, and may leave the server spinning too.
+        if psutil.Process(self._process.pid).cpu_percent(0.3) > 30:
+            self.start_afresh()
 
     def __exit__(self, *_):
         self.stop()

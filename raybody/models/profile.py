@@ -62,7 +62,8 @@ class Profile(Network):
         return self.stages
 
     def forward(self, features: Tensor, facts: Tensor) -> Tensor:
-        if self.training:
-            features = features + self.noise * torch.randn_like(features, dtype=torch.float)
+        if self.training:  # some rows nearly clean, so that fine-tuning finds a network that can use detail
+            levels = 2 * self.noise * torch.rand_like(facts[:, :1, None])
+            features = features + levels * torch.randn_like(features, dtype=torch.float)
         seen = self.stages(features.float()).flatten(1)
         return self.read_out(self.residuals(self.entry(torch.cat([seen, fact_features(facts)], dim=1))))

@@ -142,9 +142,9 @@ class SegmenterSettings(Section):
 
 
 class TrainSettings(Section):
-    epochs: int = Field(default=6, ge=1, le=100_000)
+    epochs: int = Field(default=12, ge=1, le=100_000)
     """Passes over the training rows."""
-    batch: int = Field(default=256, ge=2, le=32768)
+    batch: int = Field(default=512, ge=2, le=32768)
     """Rows in a step, over all workers together."""
     learning_rate: float = Field(default=3e-3, gt=0)
     """The peak rate of AdamW."""

@@ -6,4 +6,5 @@ dataset:
   samples: 100000
 train:
   epochs: 5
+  batch: 256
   learning_rate: 1.0e-3

@@ -5,3 +5,4 @@ dataset:
   held_out_views: 2
 train:
   epochs: 8
+  batch: 256

@@ -13,6 +13,5 @@ model:
   width: 384
 train:
   epochs: 4
-  batch: 512
   learning_rate: 2.0e-3
   weight_decay: 0.01
