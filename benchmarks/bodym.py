@@ -11,7 +11,7 @@ import numpy as np
 import typer
 
 import raybody
-from benchmarks.commands import parse_settings, timed
+from benchmarks.commands import timed
 from raybody.evaluation.on_people import people_errors
 from raybody.people.table import People
 from raybody.prediction.labelled import Labelled
@@ -24,22 +24,23 @@ UNTRAINED = {"dataset.samples": 4096, "train.epochs": 1, "train.learning_rate": 
 FROM_SCRATCH = {"train.epochs": 25, "train.learning_rate": 2e-3}
 
 
-def main(bodym: Path, out: Path, keys: str = "seed=0") -> None:
-    """`bodym` holds train.csv and testA.csv. `keys` change the recipe `phone`."""
-    base = timed("run", "phone", "--out", out / "phone", settings=parse_settings(keys))
-    print(f"`run phone` took {base.seconds:.0f} s, less any stages that were finished", flush=True)
+def main(bodym: Path, out: Path, model: Path | None = None) -> None:
+    """`bodym` holds train.csv and testA.csv. `model` is one that `run phone` made elsewhere, as on a GPU."""
+    made = timed("run", "phone", "--out", out / "phone", *(["--stage", "space"] if model else []))
+    model = model or out / "phone/model"
+    print(f"`run phone` took {made.seconds:.0f} s, less any stages that were finished", flush=True)
     timed("generate", "--space", out / "phone/space", "--out", out / "few-rows", settings=UNTRAINED)
-    timed("train", "--data", out / "few-rows", "--out", out / "untrained", settings=parse_settings(keys) | UNTRAINED)
+    timed("train", "--data", out / "few-rows", "--out", out / "untrained", settings=UNTRAINED)
     few = _some_subjects(bodym / "train.csv", out / "few.csv")
     for name, (start, table, settings) in {
-        "few": ("phone/model", few, {}),
-        "scratch": ("untrained", few, FROM_SCRATCH),
-        "all": ("phone/model", bodym / "train.csv", {}),
+        "few": (model, few, {}),
+        "scratch": (out / "untrained", few, FROM_SCRATCH),
+        "all": (model, bodym / "train.csv", {}),
     }.items():
-        done = timed("finetune", out / start, "--people", table, "--out", out / name, settings=settings)
+        done = timed("finetune", start, "--people", table, "--out", out / name, settings=settings)
         print(f"Fine-tuning `{name}` took {done.seconds:.0f} s", flush=True)
 
-    simulated = raybody.load_model(out / "phone/model")
+    simulated = raybody.load_model(model)
     training, test = (People.read(bodym / name, labelled=True) for name in ("train.csv", "testA.csv"))
     (known, _), (rows, refused) = (Labelled.read(table, PairReader(simulated)) for table in (training, test))
     print(f"Answered {len(rows):,} of {len(rows) + refused:,} pairs\n")

@@ -84,7 +84,8 @@ def dataset(once, space, cluster):
 
 @pytest.fixture(scope="session")
 def model(once, dataset, cluster):
-    return once("run/model", lambda out: raybody.train(dataset, out=out, overrides=SMALL, address=cluster.address))
+    with training_here():
+        return once("run/model", lambda out: raybody.train(dataset, out=out, overrides=SMALL, address=cluster.address))
 
 
 @pytest.fixture(scope="session")

@@ -62,7 +62,7 @@ def _compare(
     who = np.arange(len(coefficients)) // (len(coefficients) // len(people.ids))
     same_topology = np.array_equal(template.shape.faces, dataset.template.shape.faces)
     # Each space lays its tapes on its own mean body. Where it can be, a model is held to its own.
-    if same_topology and not np.array_equal(template.shape.mean, dataset.template.shape.mean):
+    if same_topology and not np.array_equal(template.regression.linear, dataset.template.regression.linear):
         truth = dict(zip(template.measurements, template.tapes.measure(people.vertices).T, strict=True))
     else:
         truth = dict(zip(dataset.template.measurements, people.measurements.T, strict=True))

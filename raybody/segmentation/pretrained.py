@@ -38,10 +38,11 @@ class Pretrained:
         inputs = self._prepare(
             Image.fromarray(photo[rows, columns]), input_boxes=[[within.tolist()]], return_tensors="pt"
         )
-        found = self._cut(**inputs.to(self._device), multimask_output=False).pred_masks.cpu()
+        found = self._cut(**inputs.to(self._device), multimask_output=True).pred_masks.cpu()
         sizes = inputs["original_sizes"].cpu(), inputs["reshaped_input_sizes"].cpu()
         mask = np.zeros(photo.shape[:2], np.uint8)
-        mask[rows, columns] = self._prepare.post_process_masks(found, *sizes)[0][0, 0].numpy()
+        offers = self._prepare.post_process_masks(found, *sizes)[0][0].numpy()
+        mask[rows, columns] = max(offers, key=np.count_nonzero)  # the others are parts, such as the skin alone
         return mask
 
     def _person(self, photo: np.ndarray, name: str) -> Box:

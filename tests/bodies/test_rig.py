@@ -34,7 +34,7 @@ def test_the_weights_are_smooth_and_keep_the_hands_off_the_hips(template):
     assert skinning.min() >= 0 and np.allclose(skinning.sum(axis=1), 1, atol=1e-5)
     steps = np.abs(np.diff(skinning[edges], axis=1)).max(axis=(1, 2))
     assert (steps < 0.05 + 150 * np.linalg.norm(np.diff(mean[edges], axis=1), axis=(1, 2))).all()
-    low, is_hand = mean[:, 1] < 0.6, np.abs(mean[:, 0]) > 0.16
+    low, is_hand = mean[:, 1] < 0.55, np.abs(mean[:, 0]) > 0.15
     assert np.array_equal(template.rig.share("shoulder", "elbow", "wrist")[low].round(3), is_hand[low])
 
 

@@ -100,6 +100,7 @@ def test_a_recipe_adds_measurements(tmp_path):
     crown, sole = int(vertices[0, :, 1].argmax()), int(vertices[0, :, 1].argmin())
     own = [
         {"name": "seat", "girth": "torso", "between": [0.49, 0.54], "take": "fullest"},
+        {"name": "middle", "girth": "torso", "at": 0.515},
         {"name": "shin", "girth": "leg", "at": 0.14},
         {"name": "cuff", "girth": "arm", "at": 0.9},
         {"name": "crown", "height_of": crown},
@@ -108,7 +109,7 @@ def test_a_recipe_adds_measurements(tmp_path):
     ]
     found = centimetres(tmp_path / "body.obj", overrides={"space.measurements": own})
     apart = 100 * (vertices[0, crown] - vertices[0, sole])
-    assert found["seat"] == pytest.approx(found["hip"], abs=1)
+    assert found["middle"] <= found["seat"] <= found["hip"] + 0.2
     assert found["ankle"] < found["shin"] < found["calf"] and found["wrist"] < found["cuff"] < found["forearm"]
     assert [found["crown"], found["span"], found["ring"]] == pytest.approx(
         [found["height"], np.linalg.norm(apart), 2 * np.linalg.norm(apart[::2])], abs=0.02

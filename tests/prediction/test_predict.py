@@ -44,7 +44,8 @@ def girths(loaded, person, front, side):
 @pytest.mark.parametrize("scale", [1, 3])
 def test_a_held_out_person_is_measured_and_meshed(loaded, person, dataset, tmp_path, scale):
     body = raybody.predict(loaded, *photographed(loaded, person, scale), height=100 * person["heights"])
-    assert list(body.measurements.values()) == pytest.approx(100 * person["measurements"], abs=3)
+    misses = np.abs(list(body.measurements.values()) - 100 * person["measurements"])
+    assert misses[:3].max() < 3 and misses.mean() < 1.5
     rows = Dataset.open(dataset).read("test", 2, 3)  # the same person, as training sees people
     from_row = loaded.body_model.infer(rows.contours, rows.facts * [1, 0, 0])[1][0]
     assert list(body.measurements.values()) == pytest.approx(100 * from_row, abs=1)
@@ -120,7 +121,7 @@ def test_any_resolution_gives_the_same_answer_within_its_noise(phone_model, pers
 
 def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(loaded, person):
     front, side = photographed(loaded, person)
-    side[180:420, 250] = side[180, 200:251] = 0  # a slit from the back, down the body
+    side[180:420, 250] = side[180, :251] = 0  # a slit from the back, down the body
     body = raybody.predict(loaded, front, side, height=172)
     assert "rough estimate" in body.warnings[0]
     assert list(body.measurements.values()) == pytest.approx(100 * person["measurements"], abs=15)

@@ -73,4 +73,4 @@ def test_the_docs_give_every_key_with_its_default():
     table = re.findall(
         r"^\| `([\w.]+)` \| `(.+?)` \|", (Path(__file__).parents[2] / "docs/recipes.md").read_text(), re.M
     )
-    assert {key: yaml.safe_load(value) for key, value in table} == flatten(Recipe().model_dump())
+    assert {key: yaml.safe_load(value) for key, value in table} == flatten(Recipe().model_dump(mode="json"))

@@ -69,7 +69,7 @@ def test_a_unet_learns_from_a_table_and_keeps_no_photo(template, cluster, tmp_pa
         Image.fromarray(mask[::4, ::4]).save(tmp_path / f"{number}.png")
     (tmp_path / "t.csv").write_text("photo,mask\n" + "".join(f"{n}.jpg,{n}.png\n" for n in range(12)))
     settings = {"segmenter.channels": 8, "segmenter.image_size": 64}
-    settings |= {"train.epochs": 12, "train.batch": 4, "train.learning_rate": 5e-3}
+    settings |= {"train.epochs": 22, "train.batch": 4, "train.learning_rate": 5e-3}
     raybody.train(photos=tmp_path / "t.csv", out=tmp_path / "unet", overrides=settings, address=cluster.address)
     assert sorted(path.stem for path in (tmp_path / "unet").iterdir()) == [
         "curves",
