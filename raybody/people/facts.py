@@ -1,6 +1,7 @@
 """A person's height, weight and sex, as they state them."""
 
 import re
+import unicodedata
 
 import numpy as np
 
@@ -12,7 +13,7 @@ WEIGHTS_KG = 20, 350
 LENGTH_UNITS = {"cm": 1, "m": 100, "mm": 0.1, "in": 2.54, "inches": 2.54}
 WEIGHT_UNITS = {"kg": 1, "lb": 0.45359237, "lbs": 0.45359237}
 
-_NUMBER = r"(\d{1,6}(?:[.,]\d{1,20})?)"
+_NUMBER = r"(\d{1,6}(?:[.,]\d{1,20})?(?:e[+-]?\d\d?)?)"
 
 
 def read_facts(height: float | str, weight: float | str | None = None, sex: str | None = None) -> np.ndarray:
@@ -42,7 +43,7 @@ def _weight_kg(weight: float | str) -> float:
 
 def quantity(stated: float | str, units: dict[str, float]) -> float:
     """NaN if it is not understood. A bare number is in the first unit."""
-    match = re.fullmatch(rf"{_NUMBER}\s?([a-z]*)", str(stated).strip().lower())
+    match = re.fullmatch(rf"{_NUMBER}\s?([a-z]*)", unicodedata.normalize("NFKC", str(stated)).strip().lower())
     return _number(match[1]) * units.get(match[2] or next(iter(units)), np.nan) if match else np.nan
 
 

@@ -32,8 +32,8 @@ def read_table(file: Location, required: Collection[str], synonyms: Mapping[str,
     """The header is the first line that has the required columns. `Height (cm)` is read as `height_cm`."""
     from charset_normalizer import from_bytes
 
-    decoded = from_bytes(file.read(limit=MAX_BYTES), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1).best()
-    text = str(decoded or "").removeprefix("\ufeff")
+    readings = from_bytes(file.read(limit=MAX_BYTES), cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1)
+    text = str(max(readings, key=lambda reading: reading.encoding == "utf_8", default="")).removeprefix("\ufeff")
 
     def names(cells: list[str]) -> list[str]:
         plain = [re.sub(r"\W+", "_", cell.casefold()).strip("_") for cell in cells]

@@ -10,7 +10,7 @@ import raybody
 from raybody.runtime.storage import Location
 from tests.support import SMALL, command, descendants, shard_hashes, started, succeeds, wait_for
 
-LONGER = SMALL | {"dataset.samples": 16_000}
+LONGER = SMALL | {"dataset.samples": 24_000}
 ACTOR = "ray::MapWorker"
 
 

@@ -48,8 +48,8 @@ def replace_a_node(nodes, private, title):
 
 def test_a_submitted_run_survives_a_node_in_generation_and_one_in_training(nodes, private, s3):
     out = Location.at(f"{ROOT}/run")
-    settings = SMALL | {"bodies.source": f"{ROOT}/people.npz", "dataset.samples": 12_000}
-    settings |= {"train.workers": 2, "train.epochs": 12, "train.checkpoint_seconds": 0.5}
+    settings = SMALL | {"bodies.source": f"{ROOT}/people.npz", "dataset.samples": 20_000}
+    settings |= {"train.workers": 2, "train.epochs": 10, "train.checkpoint_seconds": 0.5}
     submitter = started(command("submit", "studio", "--address", nodes.url, "--out", out, "--json", settings=settings))
     wait_for(lambda: len((out / "dataset/train").children()) >= 3)
     replace_a_node(nodes, private, "ray::MapWorker")

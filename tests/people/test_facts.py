@@ -4,7 +4,9 @@ from raybody import InputError
 from raybody.people.facts import read_facts
 
 
-@pytest.mark.parametrize("height", [172.7, "172.7", "172,7 CM", "1.727m", "5'8\"", "5 ft 8 in", "68in", "1727mm"])
+@pytest.mark.parametrize(
+    "height", [172.7, "172.7", "172,7 CM", "1.727m", "5'8\"", "5 ft 8 in", "68in", "1727mm", "1.727E+02"]
+)
 def test_heights_in_any_unit(height):
     assert read_facts(height).tolist() == pytest.approx([1.727, 0, 0], abs=3e-4)
 

@@ -72,3 +72,7 @@ def test_images_lie_beside_a_table_on_s3(s3):
     Location.at("s3://bodies/tables/t.csv").publish(CLEAN.replace("img/b", "../b").encode())
     (person,) = People.read("s3://bodies/tables/t.csv", labelled=False).rows
     assert list(map(str, person.images)) == ["s3://bodies/tables/img/a.png", "s3://bodies/b.png"]
+
+
+def test_any_script_keeps_its_letters(tmp_path):
+    assert read(tmp_path, CLEAN.replace("Zoë", "堡暗皋饥" * 3)).rows[0].subject == "堡暗皋饥" * 3
