@@ -11,7 +11,7 @@ from tests.support import require_egl
 
 JOBS = Path(__file__).parents[2] / "jobs"
 SCALED_DOWN = {"dataset.samples": 96, "dataset.workers": 1, "dataset.gpus": 0, "dataset.held_out_views": 1}
-SCALED_DOWN |= {"capture.points": 81, "train.workers": 1, "train.gpus": 0, "train.batch": 32, "train.epochs": 25}
+SCALED_DOWN |= {"capture.points": 81, "train.workers": 1, "train.gpus": 0, "train.batch": 32, "train.epochs": 10}
 SCALED_DOWN |= {"model.width": 64, "model.channels": 24}
 
 

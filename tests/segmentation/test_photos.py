@@ -64,12 +64,12 @@ def test_without_the_extra_a_photo_is_refused_with_the_way_out(template, monkeyp
 
 @pytest.mark.usefixtures("trains_here")
 def test_a_unet_learns_from_a_table_and_keeps_no_photo(template, cluster, tmp_path):
-    for number, (photo, mask) in enumerate(scenes(template, 12, 3)):
+    for number, (photo, mask) in enumerate(scenes(template, 40, 3)):
         Image.fromarray(photo[::4, ::4]).save(tmp_path / f"{number}.jpg")
         Image.fromarray(mask[::4, ::4]).save(tmp_path / f"{number}.png")
-    (tmp_path / "t.csv").write_text("photo,mask\n" + "".join(f"{n}.jpg,{n}.png\n" for n in range(12)))
+    (tmp_path / "t.csv").write_text("photo,mask\n" + "".join(f"{n}.jpg,{n}.png\n" for n in range(40)))
     settings = {"segmenter.channels": 8, "segmenter.image_size": 64}
-    settings |= {"train.epochs": 22, "train.batch": 4, "train.learning_rate": 5e-3}
+    settings |= {"train.epochs": 10, "train.batch": 8, "train.learning_rate": 5e-3}
     raybody.train(photos=tmp_path / "t.csv", out=tmp_path / "unet", overrides=settings, address=cluster.address)
     assert sorted(path.stem for path in (tmp_path / "unet").iterdir()) == [
         "curves",

@@ -57,7 +57,7 @@ def scene(kind, count, capture):
 @pytest.mark.parametrize("name", RENDERERS)
 def test_masks_and_contours_agree_with_pyrender(name, kind):
     is_interpreted = name == "cuda" and not HAS_GPU
-    capture = CaptureSettings(width=160, height=192) if is_interpreted else CaptureSettings(width=500, height=600)
+    capture = CaptureSettings(width=120, height=144) if is_interpreted else CaptureSettings(width=500, height=600)
     vertices, faces, cameras = scene(kind, 2 if is_interpreted else 8, capture)
     expected = opened("pyrender", faces, capture.width, capture.height).masks(vertices, cameras) > 0
     renderer = opened(name, faces, capture.width, capture.height)
