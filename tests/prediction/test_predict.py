@@ -51,7 +51,9 @@ def test_a_held_out_person_is_measured_and_meshed(loaded, person, dataset, tmp_p
     kept = loaded.template.shape.vertices(person["coefficients"][None], person["heights"][None])
     found = girths(loaded, person, *photographed(loaded, person | {"vertices": kept[0]}, scale))
     assert found == pytest.approx((100 * loaded.template.tapes.measure(kept)[0]).tolist(), abs=3)
-    rows = Dataset.open(dataset).read("test", person["row"], person["row"] + 1)  # the same person, as training sees people
+    rows = Dataset.open(dataset).read(
+        "test", person["row"], person["row"] + 1
+    )  # the same person, as training sees people
     from_row = loaded.body_model.infer(rows.contours, rows.facts * [1, 0, 0])[1][0]
     assert list(body.measurements.values()) == pytest.approx(100 * from_row, abs=1)
     assert body.warnings == []
