@@ -42,8 +42,7 @@ def cut(faces: np.ndarray, elevation: np.ndarray, level: float) -> Path:
 def loops(faces: np.ndarray, elevation: np.ndarray, level: float) -> list[Path]:
     """The connected pieces of a cut."""
     whole = cut(faces, elevation, level)
-    keys = np.sort(whole.corners, axis=1).astype(np.int64) @ [len(elevation), 1]
-    edges, edge_of_point = np.unique(keys, return_inverse=True)
+    edges, edge_of_point = np.unique(edge_keys(whole.corners), return_inverse=True)
     piece = pieces(edge_of_point.reshape(-1, 2), len(edges))[edge_of_point]
     return [Path(whole.corners[piece == index], whole.weights[piece == index]) for index in np.unique(piece)]
 
@@ -61,13 +60,18 @@ def sides_of(faces: np.ndarray) -> np.ndarray:
     return np.stack([faces, np.roll(faces, -1, axis=1)], axis=-1).reshape(-1, 2)
 
 
+def edge_keys(sides: np.ndarray) -> np.ndarray:
+    """One number for each pair of vertices, whichever way it runs."""
+    return np.sort(sides, axis=1).astype(np.int64) @ [2**32, 1]
+
+
 def edges_of(faces: np.ndarray) -> np.ndarray:
     """(edges, 2), each once."""
     sides = np.sort(sides_of(faces), axis=1)
-    return sides[np.unique(sides.astype(np.int64) @ [2**32, 1], return_index=True)[1]]
+    return sides[np.unique(edge_keys(sides), return_index=True)[1]]
 
 
 def is_same_surface(faces: np.ndarray, others: np.ndarray) -> bool:
     """In any order and winding. Quads may be split along the other diagonal, which keeps two thirds of the edges."""
-    own, theirs = (edges_of(corners).astype(np.int64) @ [2**32, 1] for corners in (faces, others))
+    own, theirs = (edge_keys(edges_of(corners)) for corners in (faces, others))
     return len(faces) == len(others) and np.isin(own, theirs).mean() > 0.65

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from raybody.bodies.sections import sides_of
+from raybody.bodies.sections import edge_keys, sides_of
 
 DENSITY = 985.0  # of a body, in kg per cubic metre
 
@@ -92,8 +92,8 @@ def wound_outward(body: np.ndarray, faces: np.ndarray) -> np.ndarray:
 
 def welded(bodies: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """The faces with each seam closed: of the border vertices that coincide on all the bodies, they use the first."""
-    sides = np.sort(sides_of(faces), axis=1)
-    _, listed, uses = np.unique(sides.astype(np.int64) @ [2**32, 1], return_index=True, return_counts=True)
+    sides = sides_of(faces)
+    _, listed, uses = np.unique(edge_keys(sides), return_index=True, return_counts=True)
     border, numbers = np.unique(sides[listed[uses == 1]]), np.arange(bodies.shape[1], dtype=np.int32)
     places = np.concatenate(bodies[:, border], axis=1)
     _, first, same = np.unique(places, axis=0, return_index=True, return_inverse=True)
