@@ -1,46 +1,51 @@
-"""The starter bodies beside ANSUR II, by sex, with each soldier's body mass index matched."""
+"""The starter bodies beside the soldiers of ANSUR II who were left out of the fit, at equal height and weight."""
 
-import csv
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import typer
 
-import raybody
+from raybody.anatomy.norms import terms
 from raybody.bodies import starter
 from raybody.bodies.sexes import SEXES
-from raybody.bodies.template import Template, exact_labels
 from raybody.meshes.geometry import DENSITY
-from raybody.runtime.artifact import Artifact
-
-COLUMNS = {"chest": "chestcircumference", "abdomen": "waistcircumference", "hip": "buttockcircumference"}
-NEAREST = 10
+from tools.starter.anny_bodies import standing
+from tools.starter.callipers import ESTIMATED, TAPES, Callipers
+from tools.starter.survey import Survey
 
 
 def main(ansur: Path) -> None:
-    with ansur.open(newline="") as file:
-        soldiers = list(csv.DictReader(file))
-    with tempfile.TemporaryDirectory() as folder:
-        raybody.space(out=folder)
-        template = Template.read(Artifact.open(folder))
-    scans = starter.read_scans()
-    labels = exact_labels(template.tapes, template.shape.faces, scans.vertices)
-    girths = [100 * labels[:, template.measurements.index(name)] for name in COLUMNS]
-    ours = np.column_stack([100 * np.ptp(scans.vertices[..., 1], axis=1), DENSITY * labels[:, -1], *girths])
+    """`ansur` is the table of all 93 measurements, as a `.csv.xz`."""
+    scans, (_, left_out) = starter.read_scans(), Survey.read(ansur).split()
+    heights, bodies = np.ptp(scans.vertices[..., 1], axis=1), standing(scans.vertices)
+    callipers = Callipers(bodies.mean(axis=0), scans.faces)
+    found = callipers(bodies)
+    weights = DENSITY * found[:, -1] ** 2 * heights**3
+    bmi, names = weights / heights**2, [name for name in callipers.columns[:-1] if name not in ESTIMATED]
+    print(f"Heights {100 * heights.min():.0f} to {100 * heights.max():.0f} cm; BMI {bmi.min():.1f} to {bmi.max():.1f}")
 
-    def bmi(people: np.ndarray) -> np.ndarray:
-        return people[:, 1] / (people[:, 0] / 100) ** 2
-
-    print(f"Heights {ours[:, 0].min():.0f} to {ours[:, 0].max():.0f} cm")
-    print(f"BMI {bmi(ours).min():.1f} to {bmi(ours).max():.1f}")
-    print("| Sex | Set | Height | Weight | Chest | Abdomen | Hip |\n|---|---|---|---|---|---|---|")
     for sex, sign in SEXES.items():
-        keys, own = ["stature", "weightkg", *COLUMNS.values()], ours[scans.sexes == sign]
-        real = np.array([[float(row[key]) / 10 for key in keys] for row in soldiers if row["Gender"][0].lower() == sex])
-        matched = own[np.abs(bmi(real)[:, None] - bmi(own)).argsort(axis=1)[:, :NEAREST].ravel()]
-        for name, people in {"ANSUR II": real, "Starter": matched}.items():
-            print(f"| {sex} | {name} | {' | '.join(f'{mean:.1f}' for mean in people.mean(axis=0))} |")
+        soldiers = left_out[left_out.sexes == sex]
+        real = 100 * callipers.wanted(soldiers)[:, : len(names)] * soldiers.heights[:, None]
+        low, high = np.percentile(soldiers.weights / soldiers.heights**2, [0.5, 99.5])
+        alike = (scans.sexes == sign) & (low < bmi) & (bmi < high)
+        ours = 100 * found[alike, : len(names)] * heights[alike, None]
+        # What is left of each figure once the soldiers' own lines of height and weight are taken away.
+        lines = np.linalg.lstsq(terms(soldiers.heights, soldiers.weights), real)[0]
+        real -= terms(soldiers.heights, soldiers.weights) @ lines
+        ours -= terms(heights[alike], weights[alike]) @ lines
+        means, deviations = ours.mean(axis=0), ours.std(axis=0) / real.std(axis=0) - 1
+        correlations = np.abs(np.corrcoef(ours.T) - np.corrcoef(real.T))
+
+        print(f"\n{sex}: {len(soldiers):,} soldiers and {alike.sum():,} starter bodies")
+        print("| Measurement | Mean, cm | Deviation | Worst correlation |\n|---|---|---|---|")
+        for name, mean, deviation, worst in zip(names, means, deviations, correlations.max(axis=0), strict=True):
+            print(f"| {name} | {mean:+.2f} | {deviation:+.0%} | {worst:.2f} |")
+        for label, count in ("our tapes", len(TAPES)), ("all", len(names)):
+            worst = (
+                np.abs(figures).max() for figures in (means[:count], deviations[:count], correlations[:count, :count])
+            )
+            print("| The worst of {} | {:.2f} | {:.0%} | {:.2f} |".format(label, *worst))
 
 
 if __name__ == "__main__":

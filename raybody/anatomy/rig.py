@@ -59,6 +59,9 @@ class Rig:
         skinning[~surface.skin] = skinning[surface.skin][nearest]
         return cls(np.array([anchors[name] for name in JOINTS], np.float32), skinning.astype(np.float32))
 
+    def joints(self, body: np.ndarray) -> dict[str, np.ndarray]:
+        return dict(zip(JOINTS, self.anchors @ body, strict=True))
+
     def share(self, *kinds: str) -> np.ndarray:
         """(vertices,): how much of each vertex these joints move, on both sides."""
         return self.skinning[:, [name.rpartition("_")[2] in kinds for name in JOINTS]].sum(axis=1)

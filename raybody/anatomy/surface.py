@@ -2,18 +2,30 @@
 
 import numpy as np
 
+from raybody.meshes.geometry import hull_perimeter
 from raybody.meshes.sections import Path, cut, edges_of, pieces
 from raybody.runtime.errors import InputError
 
 X, Y, Z = np.eye(3)
+AROUND = 0.07  # of the height
+NEARBY = 200  # faces or vertices
 
 
 class NoStandingBody(InputError):
     def __init__(self) -> None:
         super().__init__(
             "Cannot find a head, two arms and two legs on the mesh. It must be one connected surface that stands "
-            "in an A-pose or a T-pose. Check bodies.up and bodies.turn_degrees."
+            "straight, in an A-pose or a T-pose. Check bodies.up and bodies.turn_degrees."
         )
+
+
+def likeliest(places: np.ndarray, scores: np.ndarray, expected: float, reach: float) -> float:
+    """Where a feature lies, given a log-likelihood for each place, and where adults have it, give or take `reach`.
+
+    A clear feature is found where it is. On a smooth stretch, the answer is the expected place.
+    """
+    scores = scores - 0.5 * ((places - expected) / reach) ** 2
+    return float(np.average(places, weights=np.exp(scores - scores.max())))
 
 
 class Surface:
@@ -29,6 +41,26 @@ class Surface:
 
     def vertex(self, number: int) -> np.ndarray:
         return np.eye(1, len(self.vertices), number)[0]
+
+    def nearest(self, point: np.ndarray, vertices: np.ndarray | None = None) -> np.ndarray:
+        """The anchor on the skin that is nearest to a point. `vertices` are the same mesh's in another frame."""
+        from trimesh import triangles
+
+        vertices = self.vertices if vertices is None else vertices
+        faces = self.faces[self.skin[self.faces].all(axis=1)]
+        faces = faces[np.linalg.norm(vertices[faces] - point, axis=2).min(axis=1).argsort()[:NEARBY]]
+        closest = triangles.closest_point(vertices[faces], np.tile(point, (len(faces), 1)))
+        best = np.nanargmin(np.linalg.norm(closest - point, axis=1))
+        shares = triangles.points_to_barycentric(vertices[faces[[best]]], closest[[best]])[0]
+        return np.bincount(faces[best], np.nan_to_num(shares, nan=1 / 3), len(vertices))
+
+    def inside(self, point: np.ndarray) -> np.ndarray:
+        """An anchor at a point under the skin, which moves as the skin around it does."""
+        distances = np.linalg.norm(self.vertices - point, axis=1)
+        near = np.flatnonzero(self.skin & (distances < AROUND))
+        near = near[:: 1 + len(near) // NEARBY]
+        terms = np.column_stack([np.ones(len(near)), self.vertices[near] - point])
+        return np.bincount(near, np.linalg.lstsq(terms.T, [1, 0, 0, 0])[0], len(distances))
 
     def farthest(self, values: np.ndarray, region: np.ndarray) -> int:
         return int(np.where(region & self.skin, values, -np.inf).argmax())
@@ -53,6 +85,16 @@ class Surface:
         if not len(found.corners):
             raise NoStandingBody
         return found
+
+    def section(self, region: np.ndarray, elevation: np.ndarray, level: float) -> np.ndarray:
+        """(points, 3): of a cut."""
+        return self.cut(region, elevation, level).on(self.vertices)
+
+    def girth(self, region: np.ndarray, elevation: np.ndarray, level: float) -> float:
+        """Around a cut that is about flat."""
+        points = self.section(region, elevation, level)
+        points -= points.mean(axis=0)
+        return hull_perimeter(points @ np.linalg.eigh(points.T @ points)[1][:, 1:])
 
     def centre(self, region: np.ndarray, elevation: np.ndarray, level: float) -> np.ndarray:
         """The anchor in the middle of a cut."""
@@ -79,6 +121,18 @@ class Surface:
         depth = points @ outward
         place = np.where(depth >= depth.max() - min(0.015, np.ptp(depth) / 2), points @ across, np.nan)
         return self.along(path, place, np.array([(np.nanmin(place) + np.nanmax(place)) / 2]))[0]
+
+    def outermost(self, path: Path, outward: np.ndarray, across: np.ndarray, at: float) -> np.ndarray:
+        """The anchor where a cut passes `at` along `across`, the farthest `outward` of such places."""
+        points = path.on(self.vertices)
+        place, depth = (points @ across - at).reshape(-1, 2), (points @ outward).reshape(-1, 2)
+        passing = np.flatnonzero((place[:, 0] > 0) != (place[:, 1] > 0))
+        if not len(passing):  # a hole, or just past the cut's end
+            distances = np.abs(place.ravel()) - 0.2 * depth.ravel()
+            return path.anchor(np.arange(len(points)) == distances.argmin(), len(self.vertices))
+        segment, shares = passing[depth[passing].mean(axis=1).argmax()], np.zeros(place.shape)
+        shares[segment] = np.abs(place[segment, ::-1]) / np.ptp(place[segment])
+        return path.anchor(shares.ravel(), len(self.vertices))
 
     def depth_in(self, region: np.ndarray) -> np.ndarray:
         """The distance over the skin to a region's border: positive inside it."""

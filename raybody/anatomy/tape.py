@@ -7,6 +7,7 @@ import numpy as np
 
 from raybody.meshes.geometry import girths, hull_perimeter, unit
 from raybody.meshes.sections import Path
+from raybody.recipe.measurements import FROM_THE_RECIPE
 
 SEARCHED_LEVELS = 9
 RIVAL_LEVELS = (0, 8), (0, 4), (4, 8), (0, 2), (2, 4), (4, 6), (6, 8)
@@ -60,6 +61,27 @@ class Loop:
 
 
 @dataclass(frozen=True)
+class Arc:
+    """From the first point to the last, pulled tight over those between, as seen along an axis."""
+
+    path: Path
+    axis: np.ndarray  # 0, 1 or 2
+
+    def measure(self, bodies: np.ndarray) -> np.ndarray:
+        flat = np.delete(self.path.on(bodies), self.axis, axis=2).astype(np.float64)
+        chords = flat[:, -1] - flat[:, 0]
+        sideways = unit(chords[:, ::-1] * [1, -1])
+        bulges = np.einsum("bpc,bc->bp", flat - flat[:, :1], sideways)
+        # Points that lie on the far side of the chord are laid onto it.
+        behind = np.where(bulges * bulges.sum(axis=1, keepdims=True) < 0, bulges, 0)
+        flat -= behind[..., None] * sideways[:, None]
+        return np.array([hull_perimeter(points) for points in flat]) - np.linalg.norm(chords, axis=1)
+
+    def curve(self, body: np.ndarray) -> np.ndarray:
+        return self.path.on(body)
+
+
+@dataclass(frozen=True)
 class Line:
     """From point to point."""
 
@@ -82,14 +104,27 @@ class Drop(Line):
         return np.concatenate([points, floor], axis=-2)
 
 
-Tape = Girth | Loop | Line
-KINDS = {kind.__name__.lower(): kind for kind in (Girth, Loop, Line, Drop)}
+class Rise(Line):
+    """From the first point, straight up or down to the level of the second."""
+
+    def curve(self, body: np.ndarray) -> np.ndarray:
+        points = self.path.on(body)
+        points[..., 1, ::2] = points[..., 0, ::2]
+        return points
+
+
+Tape = Girth | Loop | Arc | Line
+KINDS = {kind.__name__.lower(): kind for kind in (Girth, Loop, Arc, Line, Drop, Rise)}
 
 
 @dataclass(frozen=True)
 class Measurement:
     definition: str
     tapes: list[Tape]  # averaged: on a limb, the left one and the right one
+
+    @property
+    def is_own(self) -> bool:
+        return self.definition.startswith(FROM_THE_RECIPE)
 
 
 @dataclass(frozen=True)
@@ -107,9 +142,10 @@ class Tapes:
         found = [tape.cuts(bodies)[0] for tape in firsts if isinstance(tape, Girth) and tape.choice]
         return np.column_stack([cuts[:, one] - cuts[:, other] for cuts in found for one, other in RIVAL_LEVELS])
 
-    def curves(self, body: np.ndarray) -> list[np.ndarray]:
-        """Where each tape lies, as (points, 3)."""
-        return [tape.curve(body) for measurement in self.measurements.values() for tape in measurement.tapes]
+    def curves(self, body: np.ndarray, *kinds: type) -> dict[str, list[np.ndarray]]:
+        """Where the tapes of these kinds lie, as (points, 3), by name."""
+        chosen = {name: own.tapes for name, own in self.measurements.items() if type(own.tapes[0]) in kinds}
+        return {name: [tape.curve(body) for tape in tapes] for name, tapes in chosen.items()}
 
     def to_arrays(self) -> dict[str, np.ndarray]:
         """Keys are as `007.thigh.definition`, and as `007.thigh.1.girth.edges` for a part of its second tape."""

@@ -1,5 +1,6 @@
 """New bodies from the training people."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ from raybody.recipe.settings import AugmentSettings
 from raybody.runtime.errors import InputError
 
 MAX_REFINED = 200_000
+FARTHEST_DEVIATIONS = 3.5
 HEIGHT_MARGIN = 0.05  # metres past the shortest and the tallest person
 
 
@@ -31,6 +33,9 @@ class Bodies:
     @classmethod
     def from_table(cls, table: np.ndarray) -> Self:
         return cls(table[:, :-2], table[:, -2], table[:, -1])
+
+
+Figures = Callable[[Bodies], np.ndarray]  # (bodies, figures), about linear in the coefficients
 
 
 def nearest_others(people: Bodies, count: int) -> tuple[np.ndarray, np.ndarray]:
@@ -70,11 +75,17 @@ class NeighbourSampler:
     population's spread and reaches past its edge; unlike noise per component, it stays human.
     """
 
-    def __init__(self, people: Bodies, settings: AugmentSettings) -> None:
+    def __init__(self, people: Bodies, settings: AugmentSettings, figures: Figures | None = None) -> None:
+        """A new body's `figures` stay within those of people, or within the bell curve of a small group's."""
         self._table = people.table().astype(np.float32)
         self._groups = np.column_stack([np.arange(len(people)), nearest_others(people, settings.neighbours)[1]])
         self._spread = settings.spread
         self._height_range = people.heights.min() - HEIGHT_MARGIN, people.heights.max() + HEIGHT_MARGIN
+        self._figures = figures or (lambda bodies: np.zeros((len(bodies), 1)))
+        known = self._figures(people)
+        reach = FARTHEST_DEVIATIONS * known.std(axis=0)
+        self._least = np.minimum(known.min(axis=0), known.mean(axis=0) - reach)
+        self._most = np.maximum(known.max(axis=0), known.mean(axis=0) + reach)
 
     def draw(self, count: int, random: np.random.Generator) -> Bodies:
         size = self._groups.shape[1]
@@ -86,4 +97,14 @@ class NeighbourSampler:
         weights[:, 0] += 1 - pull
         table = (weights.astype(np.float32)[:, None] @ self._table[groups])[:, 0]
         table[:, -2] = table[:, -2].clip(*self._height_range)
-        return Bodies.from_table(table)
+        return Bodies.from_table(self._within_limits(table, self._table[groups[:, 0]]))
+
+    def _within_limits(self, table: np.ndarray, starts: np.ndarray) -> np.ndarray:
+        """A body that has gone too far is taken back toward its person."""
+        figures = self._figures(Bodies.from_table(table))
+        excess = figures - figures.clip(self._least, self._most)
+        rows = np.flatnonzero(excess.any(axis=1))
+        moves = figures[rows] - self._figures(Bodies.from_table(starts[rows]))
+        back = np.divide(excess[rows], moves, out=np.zeros_like(moves), where=moves != 0).max(axis=1, keepdims=True)
+        table[rows] += back.clip(0, 1) * (starts[rows] - table[rows])
+        return table

@@ -7,7 +7,11 @@ from typing import Self
 
 import numpy as np
 
-from raybody.anatomy.landmarks import Anatomy
+from raybody.anatomy.moving import find_anatomy
+from raybody.anatomy.norms import out_of_range
+from raybody.anatomy.posture import refuse_crooked
+from raybody.anatomy.rig import Rig
+from raybody.anatomy.surface import Surface
 from raybody.anatomy.tailor import lay_tapes
 from raybody.anatomy.tape import Tapes
 from raybody.bodies import starter
@@ -20,6 +24,7 @@ from raybody.bodies.source import Source
 from raybody.bodies.split import HELD_OUT, PARTS, split_people
 from raybody.bodies.template import TEMPLATE_FILE, Template, at_height, exact_labels
 from raybody.meshes.axes import stand
+from raybody.meshes.files import encode_mesh
 from raybody.meshes.geometry import volumes, wound_outward
 from raybody.recipe.recipe import Recipe
 from raybody.recipe.settings import AugmentSettings, BodySettings
@@ -31,6 +36,7 @@ from raybody.runtime.summary import Summary
 IDS_FILE = "people.json"
 TRAINING_FILE = "train.safetensors"
 PICTURE_FILE = "space.png"
+MEAN_FILE = "mean.obj"
 BODIES_PER_TERM = 5  # of the labels' regression
 CHECKING_BODIES = 256
 RIVALRY_BODIES = 400
@@ -44,6 +50,7 @@ class SpaceSummary(Summary):
     variance: float  # the share that the components hold
     found: Json  # how the source had its meshes
     label_error_cm: dict[str, float]
+    warnings: list[str]
 
 
 @dataclass(frozen=True)
@@ -85,7 +92,7 @@ def fingerprint_of(source: Source | None) -> str:
 def build_space(recipe: Recipe, source: Source | None, out: Destination, fingerprint: str | None = None) -> Artifact:
     inputs = {"set of meshes in bodies.source": fingerprint or fingerprint_of(source)}
     draft = Draft(out, Plan("space", recipe.read_by("space"), inputs))
-    if finished := draft.finished(dispensable=[PICTURE_FILE]):
+    if finished := draft.finished(dispensable=[PICTURE_FILE, MEAN_FILE]):
         return finished
     scans = read_scans(source) if source else starter.read_scans()
     ids, faces, rig = np.array(scans.ids), scans.faces, scans.rig
@@ -102,15 +109,19 @@ def build_space(recipe: Recipe, source: Source | None, out: Destination, fingerp
         shape, variance = Shape.fit(bodies[training], faces, recipe.space)
         people = Bodies(shape.project(bodies), heights, sexes)
         bar.advance()
-        tapes = lay_tapes(Anatomy(shape.mean, faces), recipe.space.measurements)
+        mean = shape.mean * heights[training].mean()
+        anatomy = find_anatomy(Surface(shape.mean, faces), recipe.bodies.landmarks, mean, f"the space's {MEAN_FILE}")
+        tapes, rig = lay_tapes(anatomy, recipe.space.measurements), rig or Rig.find(anatomy)
+        refuse_crooked(rig.joints(shape.mean), "The mean body")
         regression, label_errors = _fit_regression(shape, tapes, people[training])
         template = Template(shape, tapes, regression, rig)
-        picture = preview(shape, tapes, template.rig)
+        picture = preview(shape, tapes, rig)
         bar.advance()
 
         draft.begin()
         draft.add(TEMPLATE_FILE, template.encode())
         draft.add(PICTURE_FILE, picture)
+        draft.add(MEAN_FILE, encode_mesh(mean, faces, "obj"))
         draft.add(IDS_FILE, encode_json({part: ids[parts == part].tolist() for part in PARTS}))
         draft.add(TRAINING_FILE, encode_arrays(vars(people[training])))
         for part in HELD_OUT:
@@ -122,6 +133,7 @@ def build_space(recipe: Recipe, source: Source | None, out: Destination, fingerp
 
     note(f"The meshes were in {frame.units}, with {frame.up} up, turned {frame.turn_degrees:g} degrees.")
     note(f"Check the joints and the tapes in {draft.location / PICTURE_FILE}.")
+    lengths, weights = template.label(people[training])
     summary = SpaceSummary(
         people={part: int((parts == part).sum()) for part in PARTS},
         vertices=len(shape.mean),
@@ -130,6 +142,7 @@ def build_space(recipe: Recipe, source: Source | None, out: Destination, fingerp
         variance=variance,
         found=asdict(frame) | {"inside_out": inside_out},
         label_error_cm=label_errors,
+        warnings=out_of_range(tapes, lengths, heights[training], weights),
     )
     return draft.finish(summary.to_json())
 

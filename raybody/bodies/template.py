@@ -8,6 +8,7 @@ import numpy as np
 
 from raybody.anatomy.landmarks import Anatomy
 from raybody.anatomy.rig import Rig
+from raybody.anatomy.surface import Surface
 from raybody.anatomy.tape import Tapes, under
 from raybody.bodies.augment import Bodies
 from raybody.bodies.labels import LabelRegression
@@ -29,7 +30,7 @@ class Template:
     @functools.cached_property
     def rig(self) -> Rig:
         """Unless one is given, as a linear model's own is, it is found on the mean body."""
-        return self.given_rig or Rig.find(Anatomy(self.shape.mean, self.shape.faces))
+        return self.given_rig or Rig.find(Anatomy(Surface(self.shape.mean, self.shape.faces)))
 
     @property
     def measurements(self) -> list[str]:
@@ -38,6 +39,13 @@ class Template:
     def label(self, bodies: Bodies) -> tuple[np.ndarray, np.ndarray]:
         """Measurements in metres and weights in kilograms, by the regression."""
         return at_height(self.regression(bodies.coefficients), bodies.heights)
+
+    def rough_figures(self, bodies: Bodies) -> np.ndarray:
+        """Each measurement, and the body mass index, by the regression's linear part alone."""
+        lengths, weights = at_height(
+            self.regression.constant + bodies.coefficients @ self.regression.linear, bodies.heights
+        )
+        return np.column_stack([lengths, weights / bodies.heights**2])
 
     def encode(self) -> bytes:
         groups = {"regression": vars(self.regression), "rig": vars(self.rig), "measurement": self.tapes.to_arrays()}

@@ -58,13 +58,14 @@ def predict(
 def measure(
     mesh: Annotated[str, Argument(help="One standing body: .obj, .ply, .off, .glb or .mat.")],
     space: Annotated[str | None, Option("--space", metavar="SPACE", help="Use the tapes of this space.")] = None,
+    picture: Annotated[str | None, Option(metavar="PNG", help="Draw the body with its tapes.")] = None,
     recipe: Recipe = DEFAULT_RECIPE,
     overrides: Overrides = None,
     plugins: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Take a tailor's measurements of a mesh."""
-    result = raybody.measure(mesh, space=space, recipe=recipe, overrides=overrides or ())
+    result = raybody.measure(mesh, space=space, recipe=recipe, overrides=overrides or (), picture=picture)
     show(result, as_json, printing.body(result))
 
 

@@ -63,8 +63,13 @@ def body(result: Result) -> Lines:
             "   90%: {low_cm:.1f} to {high_cm:.1f}, from {interval_from}".format(**value) if "low_cm" in value else ""
         )
         yield f"{name:<20}{value[unit]:>7.1f} {unit}{interval}"
-    for warning in result["warnings"]:
-        yield f"Warning: {warning}"
+    for name, angle in result["angles"].items():
+        yield f"{name:<20}{angle['degrees']:>7.1f} degrees"
+    yield from warnings(result)
+
+
+def warnings(result: Result) -> Lines:
+    return (f"Warning: {warning}" for warning in result["warnings"])
 
 
 def versions(result: Result) -> Lines:

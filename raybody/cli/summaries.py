@@ -1,7 +1,7 @@
 """The few lines that end a command: what was made, how good it is, and what to run next."""
 
 from raybody.cli.next_step import NextStep, sibling
-from raybody.cli.printing import MAIN_GIRTHS, Lines, Result
+from raybody.cli.printing import MAIN_GIRTHS, Lines, Result, warnings
 from raybody.operations import STAGES
 
 SHOWN = 3  # measurements
@@ -14,6 +14,7 @@ def space(result: Result) -> Lines:
         f"{people['validation']:,} more are kept for validation, and {people['test']:,} for testing."
     )
     yield f"Mean error of its labels against its tapes: {_centimetres(errors)}."
+    yield from warnings(result)
 
 
 def dataset(result: Result) -> Lines:
@@ -71,6 +72,7 @@ def run(result: Result, step: NextStep, out: str) -> Lines:
         if name in result:
             yield from list(describe(result[name]))[: 1 if is_whole else None]
     if is_whole:
+        yield from warnings(result["space"]) if "space" in result else ()
         yield from evaluation(result["evaluation"], step)
     else:
         done = "train" if "model" in result else "generate" if "dataset" in result else "space"

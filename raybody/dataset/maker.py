@@ -36,7 +36,7 @@ class ShardMaker:
         self._held_out = functools.lru_cache(maxsize=1)(functools.partial(HeldOut.read, space))
         people = read_training_people(space)
         if recipe.augment.method == "neighbours":
-            self._sampler = NeighbourSampler(people, recipe.augment)
+            self._sampler = NeighbourSampler(people, recipe.augment, self._template.rough_figures)
         else:
             refined = refine(people, recipe.augment)
             self._refined = refined[np.random.default_rng(recipe.seed).permutation(len(refined))]

@@ -103,3 +103,10 @@ def _parse_other(data: bytes, kind: str) -> tuple[np.ndarray, np.ndarray]:
     scene = trimesh.load_scene(io.BytesIO(data), kind[1:], process=False, fix_texture=False, skip_materials=True)
     whole: Any = scene.to_geometry()
     return np.asarray(whole.vertices), np.asarray(getattr(whole, "faces", NO_FACES))
+
+
+def encode_mesh(vertices: np.ndarray, faces: np.ndarray, kind: str) -> bytes:
+    import trimesh
+
+    data = trimesh.Trimesh(vertices, faces, process=False).export(file_type=kind)
+    return data.encode() if isinstance(data, str) else bytes(data)

@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 
+from raybody.bodies.space import SpaceSummary
 from raybody.dataset import receipts
 from raybody.dataset.layout import LAYOUT_FILE, Layout
 from raybody.dataset.reading import Dataset
@@ -55,6 +56,8 @@ def _inspect_run(folder: Location, stages: dict[str, Location], verify: bool) ->
     states["report"] = "finished" if has_report else "not begun"
     is_finished = all(state == "finished" for state in states.values())
     result = {"progress": states, "kind": "run", "path": str(folder), "finished": is_finished}
+    if states["space"] == "finished":
+        result["warnings"] = SpaceSummary.of(Artifact.open(stages["space"])).warnings
     if verify:
         faults = {name: _inspect_artifact(stage, verify)["faults"] for name, stage in stages.items()}
         result["faults"] = {f"{name}/{file}": fault for name, own in faults.items() for file, fault in own.items()}

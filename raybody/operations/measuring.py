@@ -2,10 +2,16 @@
 
 import numpy as np
 
-from raybody.anatomy.landmarks import Anatomy
+from raybody.anatomy import angles
+from raybody.anatomy.moving import find_anatomy
+from raybody.anatomy.norms import out_of_range
+from raybody.anatomy.posture import refuse_crooked
+from raybody.anatomy.surface import Surface
 from raybody.anatomy.tailor import lay_tapes
+from raybody.bodies.preview import draw_tapes
 from raybody.bodies.template import Template, at_height, exact_labels
 from raybody.meshes.axes import stand
+from raybody.meshes.drawing import as_png
 from raybody.meshes.files import read_faces, read_mesh
 from raybody.meshes.geometry import welded, wound_outward
 from raybody.meshes.sections import is_same_surface
@@ -18,9 +24,17 @@ from raybody.silhouette.edges import Edges
 
 
 def measure(
-    mesh: PathLike, *, space: PathLike | None = None, recipe: RecipeLike = DEFAULT_RECIPE, overrides: Overrides = ()
+    mesh: PathLike,
+    *,
+    space: PathLike | None = None,
+    recipe: RecipeLike = DEFAULT_RECIPE,
+    overrides: Overrides = (),
+    picture: PathLike | None = None,
 ) -> Json:
-    """Measures one standing body with the tapes of a space, dataset or model; else with tapes laid on it alone."""
+    """Measures one standing body with the tapes of a space, dataset or model; else with tapes laid on it alone.
+
+    `picture` is a PNG file in which to draw the tapes.
+    """
     settings, file = load_recipe(recipe, overrides), Location.at(mesh)
     template = Template.read(Artifact.open(space)) if space else None
     known_faces = template.shape.faces if template else None
@@ -33,12 +47,23 @@ def measure(
 
     bodies, heights, frame = stand(vertices[None], faces, [file.name], settings.bodies, np.ones(1, bool))
     faces = template.shape.faces if template else wound_outward(bodies[0], faces)
-    tapes = template.tapes if template else lay_tapes(Anatomy(bodies[0], faces), settings.space.measurements)
-    (lengths,), (weight,) = at_height(exact_labels(tapes, faces, bodies), heights)
-    named = {"height": heights[0], **dict(zip(tapes.measurements, lengths, strict=True))}
+    if template:
+        tapes, joints = template.tapes, template.rig.joints(bodies[0])
+    else:
+        anatomy = find_anatomy(Surface(bodies[0], faces), settings.bodies.landmarks, vertices, file.name)
+        tapes = lay_tapes(anatomy, settings.space.measurements)
+        joints = {name: anatomy.surface.at(anchor) for name, anchor in anatomy.joints().items()}
+    refuse_crooked(joints, file.name)
+    if picture is not None:
+        Location.at(picture).publish(as_png([draw_tapes(bodies[0], faces, tapes)]))
+
+    lengths, weights = at_height(exact_labels(tapes, faces, bodies), heights)
+    named = {"height": heights[0], **dict(zip(tapes.measurements, lengths[0], strict=True))}
+    holes = [] if Edges.of(faces).is_closed else ["The mesh has holes, so its weight is less certain."]
     return {
         "measurements": {name: {"cm": round(100 * float(length), 2)} for name, length in named.items()}
-        | {"weight": {"kg": round(float(weight), 2)}},
+        | {"weight": {"kg": round(float(weights[0]), 2)}},
+        "angles": angles.as_json(named),
         "found": vars(frame),
-        "warnings": [] if Edges.of(faces).is_closed else ["The mesh has holes, so its weight is less certain."],
+        "warnings": holes + out_of_range(tapes, lengths, heights, weights),
     }

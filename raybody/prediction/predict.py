@@ -6,7 +6,8 @@ from pathlib import PurePosixPath
 import numpy as np
 import torch
 
-from raybody.anatomy.tape import Tapes
+from raybody.anatomy import angles
+from raybody.anatomy.tape import Drop, Girth, Line, Loop, Tapes
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.images import ImageLike
 from raybody.people.stated import read_metadata
@@ -34,28 +35,27 @@ class Body:
 
     def to_json(self) -> Json:
         figures = {name: {"cm": cm} | self.intervals.get(name, {}) for name, cm in self.measurements.items()}
-        return {"measurements": figures, "warnings": self.warnings}
+        return {"measurements": figures, "angles": angles.as_json(self.measurements), "warnings": self.warnings}
 
     def save_mesh(self, path: PathLike) -> None:
-        import trimesh
+        from raybody.meshes.files import encode_mesh
 
         file = Location.at(path)
         kind = PurePosixPath(file.name).suffix.lower()[1:]
         if kind not in MESH_FORMATS:
             raise InputError(f"Cannot write a mesh as {file.name}. End its name in one of: {', '.join(MESH_FORMATS)}.")
-        data = trimesh.Trimesh(self.vertices, self.faces, process=False).export(file_type=kind)
-        file.publish(data.encode() if isinstance(data, str) else bytes(data))
+        file.publish(encode_mesh(self.vertices, self.faces, kind))
 
     def save_picture(self, path: PathLike) -> None:
-        """A PNG of each silhouette, beside the fitted body with its tapes."""
+        """A PNG of each silhouette, beside the fitted body with its girths or its main lengths."""
         from raybody.meshes.drawing import as_png, draw_body, draw_contour
 
-        curves, row = self.tapes.curves(self.vertices), []
-        for view, contour, degrees in zip(("front", "side"), self.contours.reshape(2, 2, -1), (0, 90), strict=True):
-            row += [
-                draw_contour(contour, view),
-                draw_body(self.vertices, self.faces, degrees, tapes=curves, title="fitted"),
-            ]
+        row, views = [], {"front": (0, [Girth, Loop]), "side": (90, [Line, Drop])}
+        for (view, (degrees, kinds)), contour in zip(views.items(), self.contours.reshape(2, 2, -1), strict=True):
+            curves = self.tapes.curves(self.vertices, *kinds)
+            named = {f"{name} {self.measurements[name]:.1f}": lines for name, lines in curves.items()}
+            fitted = draw_body(self.vertices, self.faces, degrees, tapes=named, title="fitted")
+            row += [draw_contour(contour, view), fitted]
         Location.at(path).publish(as_png([row]))
 
 

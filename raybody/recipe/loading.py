@@ -16,6 +16,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
 
 MAX_BYTES = 100_000
+LANDMARKS = "bodies.landmarks"
 PATH_KEYS = (
     *("bodies.source", "bodies.template", "bodies.table"),
     *("model.base", "people.table", "people.segmenter", "train.mlflow"),
@@ -33,7 +34,7 @@ def load_recipe(recipe: RecipeLike = DEFAULT_RECIPE, overrides: Overrides = ()) 
     """`overrides` is a mapping of dotted keys, or texts such as `train.epochs=3`."""
     given = _dotted(recipe.changes(), "the recipe") if isinstance(recipe, Recipe) else _read(os.fspath(recipe), ())
     changes = overrides if isinstance(overrides, Mapping) else dict(map(_parse_override, overrides))
-    return build_recipe(given | _dotted(changes, "the overrides"))
+    return build_recipe(_with_landmarks_gathered(given | _dotted(changes, "the overrides")))
 
 
 def located(key: str, value: str, locate: Callable[[str], str]) -> str:
@@ -48,6 +49,15 @@ def located(key: str, value: str, locate: Callable[[str], str]) -> str:
 def is_pair(segmenter: str, locate: Callable[[str], str] = str) -> bool:
     """Whether it is `DETECTOR,SAM`, and not a U-Net's folder."""
     return "," in segmenter and "://" not in segmenter and not Path(locate(segmenter)).is_dir()
+
+
+def _with_landmarks_gathered(given: dict[str, Given]) -> dict[str, Given]:
+    """`bodies.landmarks.waist` is one entry of `bodies.landmarks`."""
+    for key in [key for key in given if key.startswith(f"{LANDMARKS}.")]:
+        (point, origin), others = given.pop(key), given[LANDMARKS].value if LANDMARKS in given else {}
+        if isinstance(others, Mapping):  # anything else is refused later
+            given[LANDMARKS] = Given({**others, key.removeprefix(f"{LANDMARKS}."): point}, origin)
+    return given
 
 
 def _read(name: str, extended_by: tuple[str, ...]) -> dict[str, Given]:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, FiniteFloat, model_validator
 
-from raybody.recipe.measurements import OwnMeasurement
+from raybody.recipe.measurements import Landmark, OwnMeasurement
 from raybody.recipe.section import Section
 
 MAX_SAMPLES = 10_000_000_000
@@ -27,6 +27,8 @@ class BodySettings(Section):
     """The axis that points from the feet to the head."""
     turn_degrees: float | None = Field(default=None, ge=-360, le=360)
     """How far the first body is turned from +Z toward +X, once it stands along +Y. Found if not given."""
+    landmarks: dict[Landmark, tuple[FiniteFloat, FiniteFloat, FiniteFloat]] = Field(default={})
+    """Landmarks to move, each to a point on the mesh of `measure`, or on a space's `mean.obj`."""
     validation: float = Field(default=0.1, gt=0, lt=1)
     """The share of people kept for choosing among models."""
     test: float = Field(default=0.2, gt=0, lt=1)

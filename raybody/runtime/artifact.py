@@ -15,7 +15,7 @@ from raybody.runtime.migration import upgraded_plan, upgraded_summary
 from raybody.runtime.progress import progress
 from raybody.runtime.storage import TEMPORARY_SUFFIX, Location, PathLike
 
-FORMAT = 3
+FORMAT = 4
 PLAN = "plan.json"
 MANIFEST = "manifest.json"
 WEIGHTS_FILE = "weights.safetensors"

@@ -20,6 +20,11 @@ KEYS_READ = {
     "autoencoder": ("name", "image_size"),
 }
 
+MISPLACED_TAPES = (
+    "An earlier release placed this space's tapes by fixed proportions, so its arm, wrist and waist measurements may "
+    "be several centimetres off. Make the space again in a new folder, and then its datasets and models."
+)
+
 FORMAT_1_GIRTHS = {
     "chest": "Girth of the torso along a path fixed where the mean body is fullest below the armpits.",
     "waist": "Girth of the torso along a path fixed where the mean body is narrowest between the chest and the hip.",
@@ -28,11 +33,16 @@ FORMAT_1_GIRTHS = {
 
 
 def upgraded_plan(plan: Json) -> Json:
-    return plan | {"recipe": _upgraded_sections(plan["recipe"])} if plan["format"] < 3 else plan
+    recipe = _upgraded_sections(plan["recipe"]) if plan["format"] < 3 else plan["recipe"]
+    if "bodies" in recipe:
+        recipe = recipe | {"bodies": {"landmarks": {}} | recipe["bodies"]}
+    return plan | {"recipe": recipe}
 
 
 def upgraded_summary(summary: Json, kind: str, recipe: Json, stored_format: int) -> Json:
     """`recipe` is that of the upgraded plan."""
+    if stored_format < 4 and kind == "space":
+        return summary | {"warnings": [MISPLACED_TAPES]}
     if stored_format >= 3 or kind not in ("dataset", "model"):
         return summary
     if kind == "model":
@@ -51,8 +61,13 @@ def upgraded_registry(state: Json) -> Json:
 
 
 def is_reusable(stored_format: int) -> bool:
-    """In a registry. A space of format 1 lacks most measurements, so `retrain` makes a new one."""
-    return stored_format > 1
+    """In a registry. A space before format 4 has misplaced tapes, so `retrain` makes a new one."""
+    return stored_format >= 4
+
+
+def can_add_rows(recipe: Json, stored_format: int) -> bool:
+    """Before format 4, the phone capture had other outfits, and so another column `outfit_m`."""
+    return stored_format >= 4 or recipe["capture"]["kind"] != "phone"
 
 
 def upgraded_checkpoint_key(key: str) -> str:

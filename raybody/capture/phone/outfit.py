@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from raybody.anatomy.landmarks import SIDES
-from raybody.anatomy.rig import ARM, JOINTS, Rig, smoothstep
+from raybody.anatomy.rig import ARM, Rig, smoothstep
 from raybody.anatomy.surface import X, Y, Z
 from raybody.capture.phone import PhoneSettings
 from raybody.capture.phone.chance import Chance
@@ -22,7 +22,7 @@ Field = tuple[str, np.ndarray]
 class Wardrobe:
     def __init__(self, mean: np.ndarray, faces: np.ndarray, rig: Rig) -> None:
         self._mean, self._rig, self._normals = mean, rig, vertex_normals(mean, faces)
-        self._joints = dict(zip(JOINTS, rig.anchors @ mean, strict=True))
+        self._joints = rig.joints(mean)
         spine = (rig.anchors @ mean)[:5]
         self._from_spine = (mean - np.interp(mean[:, 1], spine[:, 1], spine[:, 2])[:, None] * Z) * (X + Z)
         named = dict([*self._hair(), *self._hands_and_feet(), *self._clothes(), *self._folds()])

@@ -49,7 +49,7 @@ class Poser:
     """Linear blend skinning. Bodies are (vertices, 3, bodies)."""
 
     def __init__(self, mean: np.ndarray, rig: Rig) -> None:
-        joints = dict(zip(JOINTS, rig.anchors @ mean, strict=True))
+        joints = rig.joints(mean)
         self._to_hanging = {name: np.eye(3) for name in JOINTS}
         for side in SIDES:
             shoulder, elbow, wrist, hip, _, ankle = (joints[f"{side}_{kind}"] for kind in (*ARM, *LEG))
