@@ -17,6 +17,7 @@ from raybody.meshes.sections import Path
 
 SIDES = {"left": 1, "right": -1}  # the sign of x
 USUAL_CROTCH = 0.48
+CROTCH_ABOVE_FORK = 0.012  # a measurer presses up into the flesh
 NAPE_ABOVE_NECK_POINT = 0.008
 SHOULDER_POINT_PAST_JOINT, SHOULDER_POINT_ABOVE_JOINT = 0.015, 0.03
 BUST_FROM_MIDLINE = 0.052
@@ -50,11 +51,9 @@ class Anatomy:
         self.fork_height = fork = float(between_legs @ y)
         if not 0.3 < fork < 0.58:
             raise NoStandingBody
-        self._mark("crotch", lambda: between_legs)
-        # Scans close the gap between the thighs lower than a tape finds the crotch.
-        self.leg_length = (
-            self.height("crotch") if "crotch" in self._moved else max(fork, 0.3 * fork + 0.7 * USUAL_CROTCH)
-        )
+        _, crotch, _ = self._mark("crotch", lambda: surface.inside(surface.at(between_legs) + CROTCH_ABOVE_FORK * Y))
+        # Many scans close the gap between the thighs lower still.
+        self.leg_length = crotch if "crotch" in self._moved else max(crotch, 0.4 * crotch + 0.6 * USUAL_CROTCH)
 
         limbs = {side: Limb.find(surface, sign, feet[0]) for side, sign in SIDES.items()}
         self.trunk = surface.skin & ~np.any([limb.free for limb in limbs.values()], axis=0)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from raybody.anatomy.girths import MIDDLE, Girths
-from raybody.anatomy.landmarks import SIDES, Anatomy
+from raybody.anatomy.landmarks import CROTCH_ABOVE_FORK, SIDES, Anatomy
 from raybody.anatomy.surface import Surface, X, Z
 from raybody.anatomy.tailor import lay_tapes
-from raybody.anatomy.tape import Tape
+from raybody.anatomy.tape import Girth, Tape
 from raybody.meshes.geometry import DENSITY, unit, volumes
 from raybody.meshes.sections import Path
 from tools.starter.survey import Survey
@@ -18,23 +18,23 @@ TAPES = {
     "chest": ("chestcircumference", 1), "abdomen": ("waistcircumference", 1), "hip": ("buttockcircumference", 1),
     "thigh": ("thighcircumference", 1), "calf": ("calfcircumference", 1), "ankle": ("anklecircumference", 1),
     "heel": ("heelanklecircumference", 1), "neck": ("neckcircumference", 1), "head": ("headcircumference", 1),
-    "wrist": ("wristcircumference", 1), "upper_arm": ("bicepscircumferenceflexed", 0.94),
-    "forearm": ("forearmcircumferenceflexed", 0.96), "arm_length": ("sleeveoutseam", 1),
+    "wrist": ("wristcircumference", 1), "upper_arm": ("bicepscircumferenceflexed", 0.92),
+    "forearm": ("forearmcircumferenceflexed", 0.95), "arm_length": ("sleeveoutseam", 1),
     "upper_arm_length": ("acromionradialelength", 1), "inside_leg": ("crotchheight", 1),
     "hip_height": ("buttockheight", 1),
 }  # fmt: skip
 HEIGHTS = {
-    "cervicaleheight": "nape", "acromialheight": "shoulder_point", "axillaheight": "armpit",
+    "cervicaleheight": "nape", "acromialheight": "shoulder_point",
     "chestheight": "bust_point", "kneeheightmidpatella": "knee",
 }  # fmt: skip
-# The survey marks the top of the armpit's fold, which lies above the fork.
-SHARES = dict(TAPES.values()) | {"axillaheight": 0.97}
+SHARES = dict(TAPES.values())
 # Callipers press into flesh. Without this much more, in heights, a section would have to be square to have its girth.
 PRESSED = {"waistbreadth": 0.006, "waistdepth": 0.006, "hipbreadth": 0.0095, "buttockdepth": 0.0095}
 # Girths that the survey lacks, as a share of a column for women and for men. Without them, any weight that the
 # other girths leave over would gather there. ANSUR of 1988 has the natural waist, and NHANES the mid thigh.
 ESTIMATED = {"waist": ("waistcircumference", 0.925, 0.975), "mid_thigh": ("thighcircumference", 0.84, 0.86)}
 MALE_BUST_POINT = 0.98  # the survey marks where a chest reaches farthest forward, which is above a man's nipples
+OF_FRAME = "height", "length", "omphalion", "patella", "outseam", "biacromialbreadth", "horizontal", "headcircumference", "wristcircumference", "heelanklecircumference"
 ABOVE_KNEECAP = 0.017
 
 Gauge = Callable[[np.ndarray], np.ndarray]  # from (bodies, vertices, 3) to (bodies,)
@@ -46,17 +46,18 @@ class Callipers:
     def __init__(self, mean: np.ndarray, faces: np.ndarray) -> None:
         self.anatomy = anatomy = Anatomy(Surface(mean, faces))
         self._faces, tapes, girths = faces, lay_tapes(anatomy).measurements, Girths(anatomy)
-        lower_thigh = anatomy.height("knee") + ABOVE_KNEECAP
+        lower_thigh, seat = anatomy.height("knee") + ABOVE_KNEECAP, anatomy.height("seat")
         self._gauges: dict[str, Gauge] = {
             **{column: _tape(tapes[name].tapes) for name, (column, _) in TAPES.items()},
             "crotchheight": self._crotch(),
             "lowerthighcircumference": _tape(girths.leg(lower_thigh, lower_thigh, MIDDLE)),
             **{column: _height(anatomy.anchor(name)) for column, name in HEIGHTS.items()},
             "waistheightomphalion": _height(girths.levels["abdomen"]),
-            **self._breadths_and_depths(),
+            **self._breadths_and_depths(tapes["abdomen"].tapes[0], girths.trunk(seat, seat, MIDDLE)[0]),
             **self._limbs(),
             **{name: _tape(tapes[name].tapes) for name in ESTIMATED},
         }
+        self.is_of_frame = np.array([*(name.endswith(OF_FRAME) for name in self._gauges), False])
         self.columns = [*self._gauges, "weight"]
 
     def __call__(self, bodies: np.ndarray) -> np.ndarray:
@@ -73,23 +74,22 @@ class Callipers:
         shares = [SHARES.get(name, 1) * sizes[name] / people.heights + PRESSED.get(name, 0) for name in self._gauges]
         return np.column_stack([*shares, np.sqrt(people.weights / DENSITY / people.heights**3)])
 
-    def _breadths_and_depths(self) -> dict[str, Gauge]:
-        anatomy, surface = self.anatomy, self.anatomy.surface
-        chest, navel, seat = (anatomy.around_trunk(anatomy.height(name)) for name in ("bust_point", "navel", "seat"))
-        head = surface.cut(anatomy.trunk, surface.vertices[:, 1], anatomy.head_level(0.68))
-        shoulders = Path.of([anatomy.marks[f"{side}_shoulder_point"] for side in SIDES])
-        across = {"waistbreadth": navel, "hipbreadth": seat, "headbreadth": head}
-        through = {"chestdepth": chest, "waistdepth": navel, "buttockdepth": seat, "headlength": head}
+    def _breadths_and_depths(self, navel: Tape, seat: Tape) -> dict[str, Gauge]:
+        anatomy = self.anatomy
         return {
-            **{column: _extent(ring, X) for column, ring in (across | {"biacromialbreadth": shoulders}).items()},
-            **{column: _extent(ring, Z) for column, ring in through.items()},
+            "biacromialbreadth": _extent(Path.of([anatomy.marks[f"{side}_shoulder_point"] for side in SIDES]), X),
+            "chestdepth": _extent(anatomy.around_trunk(anatomy.height("bust_point")), Z),
+            "waistbreadth": _across(navel, X),
+            "waistdepth": _across(navel, Z),
+            "hipbreadth": _across(seat, X),
+            "buttockdepth": _across(seat, Z),
         }
 
     def _crotch(self) -> Gauge:
         """The lowest point of the midline. If only the landmark were raised, another point would take its place."""
         surface = self.anatomy.surface
         midline = surface.cut(np.abs(surface.vertices[:, 1] - self.anatomy.fork_height) < 0.04, surface.vertices[:, 0], 1e-4)
-        return lambda bodies: midline.on(bodies)[..., 1].min(axis=1)
+        return lambda bodies: midline.on(bodies)[..., 1].min(axis=1) + CROTCH_ABOVE_FORK
 
     def _limbs(self) -> dict[str, Gauge]:
         """On the left side."""
@@ -116,3 +116,17 @@ def _height(anchor: np.ndarray) -> Gauge:
 
 def _extent(path: Path, direction: np.ndarray) -> Gauge:
     return lambda bodies: np.ptp(path.on(bodies) @ direction, axis=1)
+
+
+def _across(girth: Tape, direction: np.ndarray) -> Gauge:
+    """The extent of a level girth's own cut."""
+    assert isinstance(girth, Girth)
+
+    def gauge(bodies: np.ndarray) -> np.ndarray:
+        above = bodies[:, girth.edges, 1] - girth.path.on(bodies)[:, :1, 1:2]
+        places = (bodies @ direction.astype(np.float32))[:, girth.edges]
+        is_cut = (above[..., 0] > 0) != (above[..., 1] > 0)
+        cuts = (places * np.abs(above[..., ::-1])).sum(axis=2) / np.abs(above).sum(axis=2).clip(1e-9)
+        return cuts.max(axis=1, where=is_cut, initial=-1) - cuts.min(axis=1, where=is_cut, initial=1)
+
+    return gauge

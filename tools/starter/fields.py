@@ -14,9 +14,9 @@ from tools.starter.simplifier import averaging_of
 
 FLESH_FIELDS = 90
 # Flesh comes and goes over the whole body, by regions, and in smaller places: the reach and the share of each.
-FLESH_SCALES = (1, 0.5), (0.15, 0.6), (0.065, 0.25)
+FLESH_SCALES = (1, 0.5), (0.15, 0.6), (0.07, 0.3)
 FLESH = 0.08  # of a part's radius
-SWAY = 0.004  # of the height
+SWAY = 0.003  # of the height
 
 
 def flesh_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
@@ -27,6 +27,7 @@ def flesh_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
     on_limb = rig.share(*ARM, "hip", "knee", "ankle")
     radii = on_limb * KDTree(bones).query(mean)[0].clip(0.025, 0.07) + (1 - on_limb) * 0.08
     radii *= 1 - 0.9 * rig.share("head", "wrist") - 0.8 * rig.share("ankle") - 0.5 * rig.share("neck")
+    radii *= 1 - 0.5 * smoothstep((mean[:, 1] - 0.77) / 0.04) * smoothstep((np.abs(mean[:, 0]) - 0.06) / 0.03)  # shoulders are bony
     # Averaged normals cancel in a crease, so flesh does not fold over itself there.
     outward = _smoothed(vertex_normals(mean, faces) * radii[:, None], anatomy, 15)
 
@@ -44,8 +45,15 @@ def flesh_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
 
 
 def frame_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
-    """(fields, vertices, 3): the skeleton's proportions and the posture."""
+    """(fields, vertices, 3): the skeleton's proportions."""
     return np.array([*_proportions(anatomy, rig), *_extremities(anatomy, rig)], np.float32)
+
+
+def posture_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
+    """(fields, vertices, 3): curves of the side view. They end at the neck, so that they do not bend the skull."""
+    y, on_arm = anatomy.surface.vertices[:, 1:2], _smoothed(rig.share(*ARM), anatomy, 15)[:, None]
+    level = (y + on_arm * (0.79 - y)).clip(0, 0.88)
+    return np.array([SWAY * min(1, 3 / waves) * np.sin(waves * np.pi * level) * Z for waves in range(1, 6)], np.float32)
 
 
 def _smoothed(values: np.ndarray, anatomy: Anatomy, rounds: int) -> np.ndarray:
@@ -62,12 +70,10 @@ def _proportions(anatomy: Anatomy, rig: Rig) -> Iterator[np.ndarray]:
     level = y + on_arm * (anatomy.height("shoulder_point") - 0.03 - y)  # an arm goes where its shoulder goes
     for waves in range(1, 9):
         yield 0.011 / waves**1.2 * np.sin(waves * np.pi * level) * Y
-    for waves in range(1, 6):
-        yield SWAY * min(1, 3 / waves) * np.sin(waves * np.pi * level) * Z
     below_neck = 1 - rig.share("head")[:, None] - 0.7 * rig.share("neck")[:, None]
     girdle = on_arm + (1 - on_arm) * below_neck * smoothstep((y - 0.73) / 0.07) * (np.abs(x) / 0.11).clip(0, 1) ** 1.5
     yield from (0.005 * girdle * way for way in (np.sign(x) * X, Y, 0.6 * Z))
-    for name, reach, most in ("left_bust_point", 0.06, 0.009), ("seat", 0.06, 0.008), ("crotch", 0.06, 0.006):
+    for name, reach, most in ("left_bust_point", 0.06, 0.009), ("seat", 0.06, 0.008), ("crotch", 0.05, 0.004):
         distances = np.linalg.norm(mirrored - anatomy.surface.at(anatomy.marks[name]), axis=1, keepdims=True)
         yield most * np.exp(-0.5 * (distances / reach) ** 2) * Y
 
