@@ -10,8 +10,8 @@ from raybody.bodies import starter
 from raybody.bodies.sexes import SEXES
 from raybody.meshes.geometry import DENSITY
 from tools.starter.anny_bodies import standing
-from tools.starter.callipers import ESTIMATED, TAPES, Callipers
-from tools.starter.survey import Survey
+from tools.starter.callipers import TAPES, Callipers
+from tools.starter.survey import ESTIMATED, Survey
 
 
 def main(ansur: Path) -> None:

@@ -20,7 +20,7 @@ from tools.starter.callipers import TAPES
 from tools.starter.population import fit_population
 from tools.starter.survey import Survey
 
-CIVILIANS_OF_EACH_SEX = 700
+CIVILIANS_OF_EACH_SEX = 600
 COMPONENTS = 128
 MEASUREMENTS_WEIGHT = 0.03  # of a measurement's deviation in the PCA, which would else overlook a wrist
 CREDIT = (

@@ -11,7 +11,7 @@ from raybody.anatomy.tailor import lay_tapes
 from raybody.anatomy.tape import Girth, Tape
 from raybody.meshes.geometry import DENSITY, unit, volumes
 from raybody.meshes.sections import Path
-from tools.starter.survey import Survey
+from tools.starter.survey import ESTIMATED, Survey
 
 # Our tapes that the survey took too: its column, and our share of that. It took the arm's girths flexed.
 TAPES = {
@@ -30,9 +30,6 @@ HEIGHTS = {
 SHARES = dict(TAPES.values())
 # Callipers press into flesh. Without this much more, in heights, a section would have to be square to have its girth.
 PRESSED = {"waistbreadth": 0.006, "waistdepth": 0.006, "hipbreadth": 0.0095, "buttockdepth": 0.0095}
-# Girths that the survey lacks, as a share of a column for women and for men. Without them, any weight that the
-# other girths leave over would gather there. ANSUR of 1988 has the natural waist, and NHANES the mid thigh.
-ESTIMATED = {"waist": ("waistcircumference", 0.925, 0.975), "mid_thigh": ("thighcircumference", 0.84, 0.86)}
 MALE_BUST_POINT = 0.98  # the survey marks where a chest reaches farthest forward, which is above a man's nipples
 OF_FRAME = "height", "length", "omphalion", "patella", "outseam", "biacromialbreadth", "horizontal", "headcircumference", "wristcircumference", "heelanklecircumference"
 ABOVE_KNEECAP = 0.017
@@ -66,10 +63,7 @@ class Callipers:
         )
 
     def wanted(self, people: Survey) -> np.ndarray:
-        sizes = people.sizes | {
-            name: people.sizes[column] * np.where(people.sexes == "f", women, men)
-            for name, (column, women, men) in ESTIMATED.items()
-        }
+        sizes = dict(people.sizes)
         sizes["chestheight"] = sizes["chestheight"] * np.where(people.sexes == "f", 1, MALE_BUST_POINT)
         shares = [SHARES.get(name, 1) * sizes[name] / people.heights + PRESSED.get(name, 0) for name in self._gauges]
         return np.column_stack([*shares, np.sqrt(people.weights / DENSITY / people.heights**3)])

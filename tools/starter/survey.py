@@ -11,13 +11,17 @@ import numpy as np
 from raybody.anatomy import norms
 from raybody.bodies.sexes import SEXES
 
-FITTED_OF_EACH_SEX = 1300  # the other soldiers are left to judge the result
-CIVILIAN_AGES = 18, 78
+FITTED_OF_EACH_SEX = 1200  # the other soldiers are left to judge the result
+CIVILIAN_AGES = 18, 30, 78  # the youngest, the likeliest and the oldest
 CIVILIAN_HEIGHTS = {"m": (1.755, 0.085), "f": (1.62, 0.078)}  # a little more varied than real adults'
 HEIGHT_RANGE = 1.44, 2.06
 BMI_RANGE = 16, 55
 OLDEST_EFFECT = 65  # the soldiers are at most 58, so the lines of age are not drawn far past that
 SOFTER_WHEN_HEAVY = 0.25  # years for each unit of the body mass index above 30: such weight is not muscle
+
+# Girths that the survey lacks. Any weight that the others leave over would gather there. Each is a share of a column
+# for women and for men, after the means of ANSUR I and NHANES, and how that share grows with the belly.
+ESTIMATED = {"waist": ("waistcircumference", 0.92, 0.975, 0.2), "mid_thigh": ("thighcircumference", 0.84, 0.86, -0.1)}
 
 
 @dataclass(frozen=True)
@@ -37,7 +41,12 @@ class Survey:
         sexes = np.array([row.pop("Gender")[0].lower() for row in rows])
         columns = {name: np.array([float(row[name]) for row in rows]) for name in rows[0]}
         ages, weights = columns.pop("Age"), columns.pop("weightkg") / 10
-        return cls(sexes, ages, weights, {name: values / 1000 for name, values in columns.items()})
+        sizes, random = {name: values / 1000 for name, values in columns.items()}, np.random.default_rng(0)
+        fullness = sizes["waistcircumference"] / sizes["stature"] - 0.53
+        for name, (column, women, men, slope) in ESTIMATED.items():
+            shares = np.where(sexes == "f", women, men) + slope * fullness + random.normal(0, 0.02, len(rows))
+            sizes[name] = shares * sizes[column]
+        return cls(sexes, ages, weights, sizes)
 
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:
@@ -72,7 +81,7 @@ class Survey:
         bmi = 12 + random.lognormal(np.log(15), 0.55, 3 * count)
         bmi = bmi[(BMI_RANGE[0] < bmi) & (bmi < BMI_RANGE[1])][:count]
         heights[0] = HEIGHT_RANGE[sex == "m"]  # chance alone would leave the ends empty
-        ages = random.triangular(CIVILIAN_AGES[0], 35, CIVILIAN_AGES[1], count)
+        ages = random.triangular(*CIVILIAN_AGES, count)
         seeming_ages = ages.clip(0, OLDEST_EFFECT) + SOFTER_WHEN_HEAVY * (bmi - 30).clip(0)
         own = (table - terms @ lines)[random.integers(len(soldiers), size=count)]
         sizes = _terms(heights, bmi * heights**2, seeming_ages) @ lines + own

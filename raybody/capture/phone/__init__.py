@@ -37,17 +37,17 @@ class PhoneSettings(CaptureSettings):
     bytes_per_row = 1200
 
     kind: str = "phone"
-    arms_degrees: Angles = (-6, 56)
+    arms_degrees: Angles = (0, 54)
     """Each arm, outward from hanging. An arm stops where it touches the body."""
-    arms_forward_degrees: Angles = (-15, 22)
+    arms_forward_degrees: Angles = (-12, 18)
     """Each arm, forward."""
-    elbows_degrees: Angles = (-8, 34)
+    elbows_degrees: Angles = (-6, 28)
     """How far each elbow is bent."""
     wrists_degrees: Angles = (-70, 70)
     """How far each hand is turned about its forearm."""
-    loose_joints_degrees: Angles = (-30, 30)
+    loose_joints_degrees: Angles = (-24, 24)
     """The twist of each upper arm, and the bend of each wrist."""
-    stance_degrees: Angles = (-4, 14)
+    stance_degrees: Angles = (-3, 12)
     """Each leg, outward."""
     step_degrees: Angles = (-4, 4)
     """One leg forward, and the other back."""
@@ -57,13 +57,13 @@ class PhoneSettings(CaptureSettings):
     """How far each foot points outward."""
     head_degrees: Angles = (-20, 20)
     """The head's nod and turn."""
-    slouch_degrees: Angles = (-9, 9)
+    slouch_degrees: Angles = (-7, 7)
     """The forward bend at each joint of the spine. Sideways, it is a third of that."""
-    turn_degrees: Angles = (-18, 18)
+    turn_degrees: Angles = (-15, 15)
     """How far the body is turned from the view that was asked for."""
-    distance_m: Annotated[tuple[Distance, Distance], AfterValidator(_in_order)] = (1.3, 5)
+    distance_m: Annotated[tuple[Distance, Distance], AfterValidator(_in_order)] = (1.4, 5)
     """From the camera to the body. Near is likelier than far."""
-    camera_height_m: Lengths = (0.05, 1.9)
+    camera_height_m: Lengths = (0.3, 2)
     """Above the floor."""
     tilt_degrees: Angles = (-16, 16)
     """How far above the body's middle the camera aims. Sideways, it is half of that."""
@@ -75,7 +75,7 @@ class PhoneSettings(CaptureSettings):
     """How often the frame cuts the feet, hands or hair. Each edge has its own multiple of this chance."""
     cut_cm: Centimetres = 20
     """The most that is cut off."""
-    sway_cm: Centimetres = 0.7
+    sway_cm: Centimetres = 0.5
     """The usual depth of the curves by which one person's posture differs from the next."""
     hair_cm: Centimetres = 3.5
     """The thickest hair on the scalp."""
@@ -107,7 +107,7 @@ class PhoneSettings(CaptureSettings):
     """The share in loose shorts."""
     skirts: Share = 0.025
     """The share in a skirt."""
-    folds_cm: Centimetres = 0.2
+    folds_cm: Centimetres = 0.1
     """The usual height of folds, seams and the like."""
     edge_mm: float = Field(default=3.5, ge=0, le=20)
     """The most by which a mask is too thick or too thin."""

@@ -14,6 +14,8 @@ from raybody.meshes.geometry import unit, vertex_normals
 FOLDS = 24
 SWAYS = 3, 4, 5, 7  # half waves from the soles to the crown
 KNOTS = {"top_knot": (0, 1, -0.5), "bun": (0, 0.35, -1), "low_bun": (0, -0.35, -1), "quiff": (0, 1, 0.7)}
+SKIRT = 0.1  # the amount of a skirt that is worn
+USUAL_HEIGHT = 1.7
 HEMS = {"short": 0.41, "long": 0.31}  # of skirts and shorts, as a share of the height
 
 Field = tuple[str, np.ndarray]
@@ -51,7 +53,7 @@ class Wardrobe:
             "fists": sometimes(settings.fists, 0.08), "fingers": usual * chance.within((-3, 2)),
             "feet": chance.normal(usual) + usual * shoes, "uppers": shoes * chance.up_to(1.3 * usual, 0.5),
             "soles": shoes * chance.up_to(settings.soles_cm / 100, 0.8),
-            "shrug": chance.normal(usual), "bust": usual * chance.within((-1, 3)),
+            "shrug": chance.normal(usual) - usual / 2, "shoulders": usual * chance.within((-2, 1)), "bust": usual * chance.within((-1, 3)),
             "top": chance.up_to(close) + top / 3, "drape": top + sometimes(0.3, 2 * close),
             "hem": top * chance.up_to(1, 1), "sleeves": top * chance.up_to(0.8, 1),
             "long_sleeves": top * sometimes(0.4, 0.8), "leggings": chance.up_to(close),
@@ -62,7 +64,7 @@ class Wardrobe:
             **{f"fold_{number}": chance.normal(folds) for number in range(FOLDS)},
         }  # fmt: skip
         for name, worn in one_of([f"{hem}_skirt" for hem in HEMS], chance.happens(settings.skirts)).items():
-            amounts |= {name: 0.1 * worn, f"{name}_flare": worn * chance.up_to(3 * loose, 1)}
+            amounts |= {name: SKIRT * worn, f"{name}_flare": worn * chance.up_to(3 * loose, 1)}
         return np.column_stack([amounts[name] for name in self.names]).astype(np.float32)
 
     def _between(self, low: float, high: float, edge: float = 0.006) -> np.ndarray:
@@ -106,6 +108,8 @@ class Wardrobe:
         normals, (x, y, _) = self._normals, self._mean.T[..., None]
         trunk, level = 1 - self._on(*ARM, "head"), normals * (X + Z)
         yield "shrug", (self._on(*ARM) + trunk * self._between(0.77, 1, 0.04) * (x / 0.12) ** 2).clip(0, 1) * Y
+        near_shoulder = smoothstep((0.06 - self._distance_from("shoulder")) / 0.04)
+        yield "shoulders", near_shoulder * smoothstep((y - 0.76) / 0.03) * normals
         yield "bust", trunk * self._between(0.69, 0.76, 0.025) * smoothstep((self._from_spine[:, 2:] - 0.05) / 0.02) * Y
         yield "top", trunk * self._between(0.55, 0.83) * normals
         yield "drape", trunk * self._between(0.56, 0.7, 0.035) * unit(self._from_spine)
@@ -125,9 +129,18 @@ class Wardrobe:
         for name, hem in HEMS.items():
             flare = trunk * self._between(hem, 0.58) * (0.58 - y) / (0.58 - hem)
             yield f"{name}_shorts", flare * level
-            inner = smoothstep(-3 * np.sign(x) * normals[:, :1])
-            yield f"{name}_skirt", trunk * self._between(hem, 0.47) * inner * -np.sign(x) * X
-            yield f"{name}_skirt_flare", flare * unit(self._from_spine)
+            yield f"{name}_skirt", trunk * self._between(hem, 1) * self._to_skirt() / SKIRT
+            yield f"{name}_skirt_flare", flare * unit(level)
+
+    def _to_skirt(self) -> np.ndarray:
+        """In metres. The skin of each leg goes out to a tube that hangs straight down from the hips."""
+        mean, on_trunk = self._mean, self._rig.share(*ARM) < 0.5
+        hips = mean[on_trunk & (np.abs(mean[:, 1] - self._joints["pelvis"][1]) < 0.03)]
+        low, high = hips.min(axis=0), hips.max(axis=0)
+        on_tube = (low + high) / 2 + unit(self._normals * (X + Z)) * (high - low) / 2
+        side = np.sign(mean[:, 0])
+        on_tube[:, 0] = side * np.maximum(side * on_tube[:, 0], -0.04)  # the two halves overlap in any stance
+        return USUAL_HEIGHT * (on_tube - mean) * (X + Z) * smoothstep((0.485 - mean[:, 1:2]) / 0.035)
 
     def _distance_from(self, kind: str) -> np.ndarray:
         return np.min([np.linalg.norm(self._mean - self._joints[f"{side}_{kind}"], axis=1) for side in SIDES], 0)[
