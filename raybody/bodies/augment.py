@@ -10,7 +10,7 @@ from raybody.recipe.settings import AugmentSettings
 from raybody.runtime.errors import InputError
 
 MAX_REFINED = 200_000
-FARTHEST_DEVIATIONS = 3.5
+UNSEEN = 10
 HEIGHT_MARGIN = 0.05  # metres past the shortest and the tallest person
 
 
@@ -76,16 +76,15 @@ class NeighbourSampler:
     """
 
     def __init__(self, people: Bodies, settings: AugmentSettings, figures: Figures | None = None) -> None:
-        """A new body's `figures` stay within those of people, or within the bell curve of a small group's."""
+        """A new body's `figures` stay within the range of the people's."""
         self._table = people.table().astype(np.float32)
         self._groups = np.column_stack([np.arange(len(people)), nearest_others(people, settings.neighbours)[1]])
         self._spread = settings.spread
         self._height_range = people.heights.min() - HEIGHT_MARGIN, people.heights.max() + HEIGHT_MARGIN
         self._figures = figures or (lambda bodies: np.zeros((len(bodies), 1)))
         known = self._figures(people)
-        reach = FARTHEST_DEVIATIONS * known.std(axis=0)
-        self._least = np.minimum(known.min(axis=0), known.mean(axis=0) - reach)
-        self._most = np.maximum(known.max(axis=0), known.mean(axis=0) + reach)
+        margin = np.ptp(known, axis=0) * UNSEEN / len(people)  # a few people show less of what there is
+        self._least, self._most = known.min(axis=0) - margin, known.max(axis=0) + margin
 
     def draw(self, count: int, random: np.random.Generator) -> Bodies:
         size = self._groups.shape[1]

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-MAIN_GIRTHS, MAIN_WEIGHT = 3, 5.0  # the chest, the waist and the hip come first, and count this many times
+MAIN_GIRTHS, MAIN_WEIGHT = 3, 20.0  # the chest, the waist and the hip come first, and count this many times
 
 
 def body_distance(coefficient_errors: Tensor, vertices: int) -> Tensor:

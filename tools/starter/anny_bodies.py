@@ -16,7 +16,7 @@ SHOULDERS_DOWN_DEGREES = 3
 # They vary what the survey did not measure.
 VARIATION = {
     "measure-neck-height-incr": (-0.2, 0.1, 0.15), "neck-trans-forward": (-0.2, 0.3, 0.25),
-    "torso-vshape-incr": (0, 0, 0.15), "torso-trans-forward": (0.15, 0.1, 0.08), "hip-trans-forward": (-0.05, -0.1, 0.08),
+    "torso-vshape-incr": (0, 0, 0.15), "torso-trans-forward": (0.15, 0, 0.1), "hip-trans-forward": (-0.05, -0.1, 0.08),
     "buttocks-volume-incr": (0.2, 0.8, 0.25), "breast-trans-up": (0.7, 0.3, 0.2), "breast-point-incr": (-0.8, -0.3, 0.1),
     "breast-dist-incr": (-0.8, 0, 0.2), "torso-muscle-dorsi-incr": (0, 0, 0.2), "torso-muscle-pectoral-incr": (0, 0, 0.2),
     "head-scale-vert-incr": (0, 0.2, 0.15), "?-leg-valgus-incr": (0, 0, 0.15),
@@ -58,6 +58,7 @@ class AnnyBodies:
             name: random.normal(np.where(is_female, women, men), deviation)
             for name, (women, men, deviation) in VARIATION.items()
         }
+        changes["stomach-pregnant-incr"] = np.where(is_female, 0.6, 2) * (belly - 0.5).clip(0, 0.25) * random.uniform(0.5, 1.5, count)
         return self._bodies(traits, changes)
 
     def _bodies(self, traits: dict[str, Any], changes: dict[str, Any]) -> np.ndarray:

@@ -29,7 +29,7 @@ HEIGHTS = {
 }  # fmt: skip
 SHARES = dict(TAPES.values())
 # Callipers press into flesh. Without this much more, in heights, a section would have to be square to have its girth.
-PRESSED = {"waistbreadth": 0.006, "waistdepth": 0.006, "hipbreadth": 0.0095, "buttockdepth": 0.0095}
+PRESSED = {"chestdepth": 0.003, "waistbreadth": 0.006, "waistdepth": 0.006, "hipbreadth": 0.0095, "buttockdepth": 0.0095}
 MALE_BUST_POINT = 0.98  # the survey marks where a chest reaches farthest forward, which is above a man's nipples
 OF_FRAME = "height", "length", "omphalion", "patella", "outseam", "biacromialbreadth", "horizontal", "headcircumference", "wristcircumference", "heelanklecircumference"
 ABOVE_KNEECAP = 0.017

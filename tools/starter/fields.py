@@ -14,7 +14,7 @@ from tools.starter.simplifier import averaging_of
 
 FLESH_FIELDS = 90
 # Flesh comes and goes over the whole body, by regions, and in smaller places: the reach and the share of each.
-FLESH_SCALES = (1, 0.5), (0.15, 0.6), (0.07, 0.3)
+FLESH_SCALES = (1, 0.5), (0.16, 0.7), (0.08, 0.3)
 FLESH = 0.08  # of a part's radius
 SWAY = 0.003  # of the height
 
@@ -27,7 +27,11 @@ def flesh_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
     on_limb = rig.share(*ARM, "hip", "knee", "ankle")
     radii = on_limb * KDTree(bones).query(mean)[0].clip(0.025, 0.07) + (1 - on_limb) * 0.08
     radii *= 1 - 0.9 * rig.share("head", "wrist") - 0.8 * rig.share("ankle") - 0.5 * rig.share("neck")
-    radii *= 1 - 0.5 * smoothstep((mean[:, 1] - 0.77) / 0.04) * smoothstep((np.abs(mean[:, 0]) - 0.06) / 0.03)  # shoulders are bony
+    # The shoulders and the back are bony, so flesh gathers in front.
+    x, y, z = mean.T
+    on_shoulder = smoothstep((y - 0.77) / 0.04) * smoothstep((np.abs(x) - 0.06) / 0.03)
+    on_back = (1 - on_limb) * smoothstep((y - 0.57) / 0.05) * smoothstep((joints["chest"][2] - 0.03 - z) / 0.04)
+    radii *= (1 - 0.5 * on_shoulder) * (1 - 0.5 * on_back)
     # Averaged normals cancel in a crease, so flesh does not fold over itself there.
     outward = _smoothed(vertex_normals(mean, faces) * radii[:, None], anatomy, 15)
 

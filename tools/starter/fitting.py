@@ -11,10 +11,10 @@ from tools.starter.survey import Survey
 # How far a fitted figure may be from the survey's, in heights: about a measurer's own error, or less.
 TOLERANCE = 0.001
 TOLERANCES = {
-    "wristcircumference": 0.0003, "buttockheight": 0.0015, "waistheightomphalion": 0.002, "weight": 0.00007, "chestcircumference": 0.0007,
-    "chestdepth": 0.0012, "chestheight": 0.002, "waist": 0.002, "mid_thigh": 0.003,
+    "wristcircumference": 0.0003, "buttockheight": 0.0015, "waistheightomphalion": 0.002, "weight": 0.00007,
+    "chestdepth": 0.0012, "chestcircumference": 0.0007, "chestheight": 0.002, "waist": 0.002, "mid_thigh": 0.003,
 }  # fmt: skip
-SCATTER = 0.5  # of the fields, before the fit: what was not measured varies too
+SCATTER = 0.6  # of the fields, before the fit: what was not measured varies too
 SUREST_BMI = 34  # few soldiers are heavier, so the girths that go with a greater weight are less sure
 STEPS = 8
 THIGHS_YIELD = 0.003  # of the height: how softly thighs that touch flatten each other

@@ -63,7 +63,7 @@ class PhoneSettings(CaptureSettings):
     """How far the body is turned from the view that was asked for."""
     distance_m: Annotated[tuple[Distance, Distance], AfterValidator(_in_order)] = (1.4, 5)
     """From the camera to the body. Near is likelier than far."""
-    camera_height_m: Lengths = (0.3, 2)
+    camera_height_m: Lengths = (0.5, 1.9)
     """Above the floor."""
     tilt_degrees: Angles = (-16, 16)
     """How far above the body's middle the camera aims. Sideways, it is half of that."""
@@ -99,13 +99,13 @@ class PhoneSettings(CaptureSettings):
     """The most that close clothes add."""
     crotch_cm: Centimetres = 7
     """The most by which underwear hangs below the crotch."""
-    loose_clothes: Share = 0.04
+    loose_clothes: Share = 0.015
     """The share in a loose top; and, apart from that, in loose trousers."""
     loose_clothes_cm: Centimetres = 3
     """The most that loose clothes add."""
     shorts: Share = 0.08
     """The share in loose shorts."""
-    skirts: Share = 0.025
+    skirts: Share = 0.015
     """The share in a skirt."""
     folds_cm: Centimetres = 0.1
     """The usual height of folds, seams and the like."""
