@@ -51,8 +51,12 @@ def report(real: np.ndarray, subjects: np.ndarray, simulated: np.ndarray, pictur
     for name, shift, spread in zip(CHANNELS, shifts, spreads, strict=True):
         print(f"{name:<12}", *(f"{one:+.1f}/{other:.1f}" for one, other in zip(shift, spread, strict=True)))
     if picture:
-        some = (pairs[:: len(pairs) // PICTURED][:PICTURED].reshape(-1, 2, real.shape[2]) for pairs in (real, simulated))
-        picture.write_bytes(as_png([[draw_contour(view.astype(float), pixels=420) for view in views] for views in some]))
+        some = (
+            pairs[:: len(pairs) // PICTURED][:PICTURED].reshape(-1, 2, real.shape[2]) for pairs in (real, simulated)
+        )
+        picture.write_bytes(
+            as_png([[draw_contour(view.astype(float), pixels=420) for view in views] for views in some])
+        )
 
 
 if __name__ == "__main__":

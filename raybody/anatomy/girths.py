@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from raybody.anatomy.landmarks import SIDES, Anatomy
-from raybody.anatomy.surface import Y
+from raybody.anatomy.surface import Y, likeliest
 from raybody.anatomy.tape import Girth, Loop, Tape
 from raybody.meshes.geometry import unit
 from raybody.meshes.sections import Path
@@ -20,7 +20,7 @@ HIGH_BUST_ABOVE_BUST = 0.03
 class Girths:
     def __init__(self, anatomy: Anatomy) -> None:
         self._anatomy, self._surface = anatomy, anatomy.surface
-        waist, seat, bust = map(anatomy.height, ("waist", "seat", "bust_point"))
+        waist, hip, bust = anatomy.height("waist"), self._fullest_over_seat(), anatomy.height("bust_point")
         high_bust = max(anatomy.height("armpit"), bust + HIGH_BUST_ABOVE_BUST)
         # Anchors at the levels that the lengths start from too.
         self.levels = {
@@ -29,8 +29,8 @@ class Girths:
             "underbust": anatomy.anchor("underbust"),
             "waist": anatomy.spine(waist),
             "abdomen": anatomy.spine(anatomy.height("navel")),
-            "high_hip": anatomy.spine((waist + seat) / 2),
-            "hip": anatomy.spine(seat),
+            "high_hip": anatomy.spine((waist + hip) / 2),
+            "hip": anatomy.spine(hip),
             "thigh": np.mean([anatomy.leg(side, anatomy.fork_height - THIGH_BELOW_CROTCH) for side in SIDES], axis=0),
         }
 
@@ -39,10 +39,9 @@ class Girths:
         # A plane would pass through the arms of some bodies, and their girths would jump.
         for name in ("high_bust", "chest"):
             yield name, [Loop(anatomy.around_trunk(self.levels[name] @ self._surface.vertices[:, 1]))]
-        for name in ("underbust", "waist", "abdomen", "high_hip"):
+        for name in ("underbust", "waist", "abdomen", "high_hip", "hip"):
             yield name, [self._girth(anatomy.trunk, self.levels[name], self.levels[name], MIDDLE, Y)]
-        crotch, knee, seat, neck = anatomy.fork_height, *map(anatomy.height, ("knee", "seat", "neck_point"))
-        yield "hip", trunk(max(seat - 0.02, crotch + 0.007), seat + 0.015, FULLEST)
+        crotch, knee, neck = anatomy.fork_height, *map(anatomy.height, ("knee", "neck_point"))
         yield "head", trunk(anatomy.head_level(0.68), anatomy.head_level(0.82), FULLEST)
         yield "neck", trunk(neck - 0.003, neck + 0.025, NARROWEST, NECK_AXIS)
         yield "thigh", [self._girth(anatomy.legs[side], *[self.levels["thigh"]] * 2, MIDDLE, Y) for side in SIDES]
@@ -75,6 +74,13 @@ class Girths:
             ends = (elbow + abs(at - 1) * ((wrist if at > 1 else shoulder) - elbow) for at in (start, end))
             tapes.append(self._girth(arm.free, next(ends), next(ends), choice, np.zeros(3)))
         return tapes
+
+    def _fullest_over_seat(self) -> float:
+        """It is searched for once. A search on each body would jump between the buttocks, the thighs and the belly."""
+        anatomy, y, seat = self._anatomy, self._surface.vertices[:, 1], self._anatomy.height("seat")
+        levels = np.linspace(max(seat - 0.025, anatomy.fork_height + 0.007), seat + 0.015, 11)
+        girths = np.array([self._surface.girth(anatomy.trunk, y, level) for level in levels])
+        return likeliest(levels, girths / 0.001, seat, 0.01)
 
     def _heel(self, side: str) -> Girth:
         """Through the back of the heel and the crease in front of the ankle."""

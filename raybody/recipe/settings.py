@@ -61,9 +61,9 @@ class SpaceSettings(Section):
 class AugmentSettings(Section):
     method: Literal["neighbours", "refinement"] = "neighbours"
     """`neighbours` draws a new body for every row; `refinement` fills the gaps between people, once."""
-    neighbours: int = Field(default=11, ge=1, le=100)
+    neighbours: int = Field(default=100, ge=1, le=100)
     """How many nearest people count as a person's neighbours."""
-    spread: float = Field(default=1.4, gt=0, le=2)
+    spread: float = Field(default=1.5, gt=0, le=2)
     """`neighbours`: how far a new body may lie from a person, as a share of the scatter among the neighbours."""
     gap: float = Field(default=1.8, gt=0)
     """`refinement`: fill pairs farther apart than this many times the least mean neighbour distance."""

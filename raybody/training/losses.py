@@ -3,7 +3,11 @@
 import torch
 from torch import Tensor
 
-MAIN_GIRTHS, MAIN_WEIGHT = 3, 20.0  # the chest, the waist and the hip come first, and count this many times
+MAIN_GIRTHS = 3  # the chest, the waist and the hip come first
+MAIN_WEIGHT, MAIN_AMONG_LABELS = (
+    20.0,
+    5.0,
+)  # how many times each counts: among all tapes, and among a table's few labels
 
 
 def body_distance(coefficient_errors: Tensor, vertices: int) -> Tensor:
@@ -13,7 +17,9 @@ def body_distance(coefficient_errors: Tensor, vertices: int) -> Tensor:
 
 def length_error(errors: Tensor, known: Tensor | None = None) -> Tensor:
     """Each row's weighted mean over its measurements, or over those that are `known`."""
-    weights = torch.where(torch.arange(errors.shape[1], device=errors.device) < MAIN_GIRTHS, MAIN_WEIGHT, 1.0)
-    if known is not None:
-        weights = weights * known
+    is_main = torch.arange(errors.shape[1], device=errors.device) < MAIN_GIRTHS
+    if known is None:
+        weights = torch.where(is_main, MAIN_WEIGHT, 1.0)
+    else:
+        weights = torch.where(is_main, MAIN_AMONG_LABELS, 1.0) * known
     return (errors.abs() * weights).sum(dim=-1) / weights.sum(dim=-1).clamp(min=1)

@@ -19,7 +19,7 @@ VARIATION = {
     "torso-vshape-incr": (0, 0, 0.15), "torso-trans-forward": (0.15, 0, 0.1), "hip-trans-forward": (-0.05, -0.1, 0.08),
     "buttocks-volume-incr": (0.2, 0.8, 0.25), "breast-trans-up": (0.7, 0.3, 0.2), "breast-point-incr": (-0.8, -0.3, 0.1),
     "breast-dist-incr": (-0.8, 0, 0.2), "torso-muscle-dorsi-incr": (0, 0, 0.2), "torso-muscle-pectoral-incr": (0, 0, 0.2),
-    "head-scale-vert-incr": (0, 0.2, 0.15), "?-leg-valgus-incr": (0, 0, 0.15),
+    "head-scale-vert-incr": (-0.1, 0.1, 0.15), "head-scale-horiz-incr": (0.5, 0.5, 0.15), "?-leg-valgus-incr": (0, 0, 0.15),
     "?-hand-fingers-distance-incr": (-0.5, -0.5, 0.2),
 }  # fmt: skip
 
@@ -58,7 +58,9 @@ class AnnyBodies:
             name: random.normal(np.where(is_female, women, men), deviation)
             for name, (women, men, deviation) in VARIATION.items()
         }
-        changes["stomach-pregnant-incr"] = np.where(is_female, 0.6, 2) * (belly - 0.5).clip(0, 0.25) * random.uniform(0.5, 1.5, count)
+        changes["stomach-pregnant-incr"] = (
+            np.where(is_female, 0.6, 2) * (belly - 0.5).clip(0, 0.25) * random.uniform(0.5, 1.5, count)
+        )
         return self._bodies(traits, changes)
 
     def _bodies(self, traits: dict[str, Any], changes: dict[str, Any]) -> np.ndarray:

@@ -11,7 +11,7 @@ from raybody.anatomy.tailor import lay_tapes
 from raybody.anatomy.tape import Girth, Tape
 from raybody.meshes.geometry import DENSITY, unit, volumes
 from raybody.meshes.sections import Path
-from tools.starter.survey import ESTIMATED, Survey
+from tools.starter.survey import ESTIMATED, USUAL_BELLY, Survey
 
 # Our tapes that the survey took too: its column, and our share of that. It took the arm's girths flexed.
 TAPES = {
@@ -24,14 +24,35 @@ TAPES = {
     "hip_height": ("buttockheight", 1),
 }  # fmt: skip
 HEIGHTS = {
-    "cervicaleheight": "nape", "acromialheight": "shoulder_point",
+    "cervicaleheight": "nape", "acromialheight": "shoulder_point", "axillaheight": "armpit",
     "chestheight": "bust_point", "kneeheightmidpatella": "knee",
 }  # fmt: skip
-SHARES = dict(TAPES.values())
+SHARES = dict(TAPES.values()) | {
+    "axillaheight": 0.955,
+    "acromialheight": 0.995,
+}  # the survey marks the top of the fold, above the fork
 # Callipers press into flesh. Without this much more, in heights, a section would have to be square to have its girth.
-PRESSED = {"chestdepth": 0.003, "waistbreadth": 0.006, "waistdepth": 0.006, "hipbreadth": 0.0095, "buttockdepth": 0.0095}
+PRESSED = {
+    "chestdepth": 0.006,
+    "waistbreadth": 0.006,
+    "waistdepth": 0.006,
+    "hipbreadth": 0.0095,
+    "buttockdepth": 0.0095,
+}
 MALE_BUST_POINT = 0.98  # the survey marks where a chest reaches farthest forward, which is above a man's nipples
-OF_FRAME = "height", "length", "omphalion", "patella", "outseam", "biacromialbreadth", "horizontal", "headcircumference", "wristcircumference", "heelanklecircumference"
+OF_FRAME = (
+    "height",
+    "length",
+    "omphalion",
+    "patella",
+    "outseam",
+    "biacromialbreadth",
+    "horizontal",
+    "headcircumference",
+    "wristcircumference",
+    "heelanklecircumference",
+)
+SOFT_BELLY = 0.05  # a large belly gives way more in front, and spreads to the sides
 ABOVE_KNEECAP = 0.017
 
 Gauge = Callable[[np.ndarray], np.ndarray]  # from (bodies, vertices, 3) to (bodies,)
@@ -65,6 +86,9 @@ class Callipers:
     def wanted(self, people: Survey) -> np.ndarray:
         sizes = dict(people.sizes)
         sizes["chestheight"] = sizes["chestheight"] * np.where(people.sexes == "f", 1, MALE_BUST_POINT)
+        belly = (sizes["waistcircumference"] / people.heights - USUAL_BELLY).clip(0)
+        sizes["waistdepth"] = sizes["waistdepth"] + SOFT_BELLY * belly * people.heights
+        sizes["waistbreadth"] = sizes["waistbreadth"] - SOFT_BELLY / 2 * belly * people.heights
         shares = [SHARES.get(name, 1) * sizes[name] / people.heights + PRESSED.get(name, 0) for name in self._gauges]
         return np.column_stack([*shares, np.sqrt(people.weights / DENSITY / people.heights**3)])
 
@@ -82,7 +106,9 @@ class Callipers:
     def _crotch(self) -> Gauge:
         """The lowest point of the midline. If only the landmark were raised, another point would take its place."""
         surface = self.anatomy.surface
-        midline = surface.cut(np.abs(surface.vertices[:, 1] - self.anatomy.fork_height) < 0.04, surface.vertices[:, 0], 1e-4)
+        midline = surface.cut(
+            np.abs(surface.vertices[:, 1] - self.anatomy.fork_height) < 0.04, surface.vertices[:, 0], 1e-4
+        )
         return lambda bodies: midline.on(bodies)[..., 1].min(axis=1) + CROTCH_ABOVE_FORK
 
     def _limbs(self) -> dict[str, Gauge]:

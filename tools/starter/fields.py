@@ -77,7 +77,12 @@ def _proportions(anatomy: Anatomy, rig: Rig) -> Iterator[np.ndarray]:
     below_neck = 1 - rig.share("head")[:, None] - 0.7 * rig.share("neck")[:, None]
     girdle = on_arm + (1 - on_arm) * below_neck * smoothstep((y - 0.73) / 0.07) * (np.abs(x) / 0.11).clip(0, 1) ** 1.5
     yield from (0.005 * girdle * way for way in (np.sign(x) * X, Y, 0.6 * Z))
-    for name, reach, most in ("left_bust_point", 0.06, 0.009), ("seat", 0.06, 0.008), ("crotch", 0.05, 0.004):
+    for name, reach, most in (
+        ("left_bust_point", 0.06, 0.009),
+        ("seat", 0.06, 0.008),
+        ("crotch", 0.05, 0.004),
+        ("left_armpit", 0.05, 0.005),
+    ):
         distances = np.linalg.norm(mirrored - anatomy.surface.at(anatomy.marks[name]), axis=1, keepdims=True)
         yield most * np.exp(-0.5 * (distances / reach) ** 2) * Y
 

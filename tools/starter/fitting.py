@@ -11,8 +11,8 @@ from tools.starter.survey import Survey
 # How far a fitted figure may be from the survey's, in heights: about a measurer's own error, or less.
 TOLERANCE = 0.001
 TOLERANCES = {
-    "wristcircumference": 0.0003, "buttockheight": 0.0015, "waistheightomphalion": 0.002, "weight": 0.00007,
-    "chestdepth": 0.0012, "chestcircumference": 0.0007, "chestheight": 0.002, "waist": 0.002, "mid_thigh": 0.003,
+    "wristcircumference": 0.0003, "buttockheight": 0.0015, "waistheightomphalion": 0.002, "weight": 0.00006,
+    "chestdepth": 0.0009, "chestcircumference": 0.0007, "chestheight": 0.002, "axillaheight": 0.002, "thighcircumference": 0.0007, "hipbreadth": 0.0008, "waist": 0.002, "mid_thigh": 0.003,
 }  # fmt: skip
 SCATTER = 0.6  # of the fields, before the fit: what was not measured varies too
 SUREST_BMI = 34  # few soldiers are heavier, so the girths that go with a greater weight are less sure
@@ -43,7 +43,9 @@ class Fitter:
         tolerances = self._tolerances.copy()
         tolerances[-1] *= 1 + max(0, np.mean(people.weights / people.heights**2) - SUREST_BMI)
         # A posture is drawn and kept. The fit would else bend the spine to gain a millimetre of girth.
-        starts = starts + np.tensordot(random.standard_normal((len(people), len(self._postures)), np.float32), self._postures, 1)
+        starts = starts + np.tensordot(
+            random.standard_normal((len(people), len(self._postures)), np.float32), self._postures, 1
+        )
         drawn = amounts = random.normal(0, SCATTER, (len(people), len(self._fields)))
         for step in range(STEPS):
             bodies = self._bodies(starts, amounts)

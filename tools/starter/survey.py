@@ -16,10 +16,11 @@ CIVILIAN_AGES = 18, 26, 78  # the youngest, the likeliest and the oldest
 CIVILIAN_HEIGHTS = {"m": (1.755, 0.085), "f": (1.62, 0.078)}  # a little more varied than real adults'
 HEIGHT_RANGE = 1.44, 2.06
 BMI_RANGE = 16, 55
-MORE_VARIED = 1.15  # than soldiers, who must keep to a standard of fitness
+USUAL_BELLY = 0.53  # its girth, in heights
+MORE_VARIED = 1.1  # than soldiers, who must keep to a standard of fitness
 OLDEST_EFFECT = 65  # the soldiers are at most 58, so the lines of age are not drawn far past that
 # A soldier's extra weight is largely muscle, and a civilian's is fat. Each unit of body mass index counts as years.
-SOFTER_WHEN_HEAVY, USUAL_BMI = 2.5, 29
+SOFTER_WHEN_HEAVY, USUAL_BMI = 2.2, 29
 
 # Girths that the survey lacks. Any weight that the others leave over would gather there. Each is a share of a column
 # for women and for men, after the means of ANSUR I and NHANES, and how that share grows with the belly.
@@ -44,7 +45,7 @@ class Survey:
         columns = {name: np.array([float(row[name]) for row in rows]) for name in rows[0]}
         ages, weights = columns.pop("Age"), columns.pop("weightkg") / 10
         sizes = {name: values / 1000 for name, values in columns.items()}
-        fullness = sizes["waistcircumference"] / sizes["stature"] - 0.53
+        fullness = sizes["waistcircumference"] / sizes["stature"] - USUAL_BELLY
         for name, (column, women, men, slope) in ESTIMATED.items():
             shares = np.where(sexes == "f", women, men) + slope * fullness
             sizes[name] = shares * sizes[column]
@@ -85,8 +86,9 @@ class Survey:
         heights[0] = HEIGHT_RANGE[sex == "m"]  # chance alone would leave the ends empty
         ages = random.triangular(*CIVILIAN_AGES, count)
         seeming_ages = ages.clip(0, OLDEST_EFFECT) + SOFTER_WHEN_HEAVY * (bmi - USUAL_BMI).clip(-8, 12)
-        own = (table - terms @ lines)[random.integers(len(soldiers), size=count)]
-        sizes = _terms(heights, bmi * heights**2, seeming_ages) @ lines + MORE_VARIED * own
+        own = (table / (terms @ lines) - 1)[random.integers(len(soldiers), size=count)]
+        usual = _terms(heights, bmi * heights**2, seeming_ages.clip(min=CIVILIAN_AGES[0])) @ lines
+        sizes = usual * (1 + MORE_VARIED * own)
         return type(self)(np.full(count, sex), ages, bmi * heights**2, dict(zip(self.sizes, sizes.T, strict=True)))
 
 

@@ -61,9 +61,9 @@ class PhoneSettings(CaptureSettings):
     """The forward bend at each joint of the spine. Sideways, it is a third of that."""
     turn_degrees: Angles = (-15, 15)
     """How far the body is turned from the view that was asked for."""
-    distance_m: Annotated[tuple[Distance, Distance], AfterValidator(_in_order)] = (1.4, 5)
+    distance_m: Annotated[tuple[Distance, Distance], AfterValidator(_in_order)] = (1.35, 4.5)
     """From the camera to the body. Near is likelier than far."""
-    camera_height_m: Lengths = (0.5, 1.9)
+    camera_height_m: Lengths = (0.55, 2)
     """Above the floor."""
     tilt_degrees: Angles = (-16, 16)
     """How far above the body's middle the camera aims. Sideways, it is half of that."""
@@ -77,7 +77,7 @@ class PhoneSettings(CaptureSettings):
     """The most that is cut off."""
     sway_cm: Centimetres = 0.5
     """The usual depth of the curves by which one person's posture differs from the next."""
-    hair_cm: Centimetres = 3.5
+    hair_cm: Centimetres = 4.5
     """The thickest hair on the scalp."""
     long_hair: Share = 0.2
     """The share of people with hair down to their shoulders."""
@@ -95,7 +95,7 @@ class PhoneSettings(CaptureSettings):
     """The share in shoes."""
     soles_cm: Centimetres = 4
     """The thickest soles."""
-    close_clothes_cm: Centimetres = 0.25
+    close_clothes_cm: Centimetres = 0.15
     """The most that close clothes add."""
     crotch_cm: Centimetres = 7
     """The most by which underwear hangs below the crotch."""

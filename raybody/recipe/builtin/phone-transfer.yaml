@@ -2,6 +2,7 @@
 extends: phone
 augment:
   neighbours: 40
+  spread: 1.0
 dataset:
   samples: 100000
 train:

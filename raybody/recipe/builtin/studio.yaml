@@ -1,5 +1,6 @@
 # The paper's clean capture, a large set, and the model that is most accurate on it.
 augment:
+  neighbours: 11
   spread: 0.8
 capture:
   kind: studio
