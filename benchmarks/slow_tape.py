@@ -1,6 +1,6 @@
 """The fast labels beside a slow method that shares no geometry with them: trimesh's sections and SciPy's hulls.
 
-It takes from the space only where to look: each girth's stretch and the direction of its plane.
+It takes from the space only where to look: each girth's stretch and the direction of its plane, or its ring.
 """
 
 import numpy as np
@@ -8,7 +8,7 @@ import trimesh
 import typer
 from scipy.spatial import ConvexHull
 
-from raybody.anatomy.tape import Girth
+from raybody.anatomy.tape import Girth, Loop, Tape
 from raybody.bodies.augment import Bodies
 from raybody.bodies.space import HeldOut
 from raybody.bodies.template import Template
@@ -22,11 +22,13 @@ def slow_girths(template: Template, body: np.ndarray, levels: int = LEVELS) -> d
     return {
         name: float(np.mean([_girth(mesh, tape, levels) for tape in measurement.tapes]))
         for name, measurement in template.tapes.measurements.items()
-        if isinstance(measurement.tapes[0], Girth)
+        if isinstance(measurement.tapes[0], Girth | Loop)
     }
 
 
-def _girth(mesh: trimesh.Trimesh, tape: Girth, levels: int) -> float:
+def _girth(mesh: trimesh.Trimesh, tape: Tape, levels: int) -> float:
+    if not isinstance(tape, Girth):
+        return ConvexHull(tape.path.on(mesh.vertices)[:, ::2]).area
     start, end = tape.path.on(mesh.vertices)
     normal = tape.normal if tape.normal.any() else (end - start) / np.linalg.norm(end - start)
     on_part = np.isin(mesh.faces, tape.edges).all(axis=1)

@@ -21,7 +21,7 @@ initialization_commands: # on the host, before Ray's bare `docker pull`
   - aws ecr get-login-password --region region-REPLACE | docker login --username AWS --password-stdin REPLACE/raybody
 
 docker:
-  image: REPLACE/raybody:0.3.0 # built from cluster/Dockerfile
+  image: REPLACE/raybody:0.4.0 # built from cluster/Dockerfile
   container_name: raybody
   run_options: [--ulimit=nofile=65536:65536, --env=AWS_DEFAULT_REGION=region-REPLACE]
   # Ray picks NVIDIA's runtime but asks it for no GPU.

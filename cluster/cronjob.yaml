@@ -21,7 +21,7 @@ spec:
           automountServiceAccountToken: false
           containers:
             - name: submit
-              image: REPLACE/raybody:0.3.0 # built from cluster/Dockerfile
+              image: REPLACE/raybody:0.4.0 # built from cluster/Dockerfile
               command:
                 - raybody
                 - submit

@@ -22,7 +22,7 @@ spec:
         serviceAccountName: raybody
         containers:
           - name: head
-            image: REPLACE/raybody:0.3.0 # built from cluster/Dockerfile
+            image: REPLACE/raybody:0.4.0 # built from cluster/Dockerfile
             envFrom: [{secretRef: {name: raybody-storage, optional: true}}] # keys, where the account has no role
             resources:
               limits: {cpu: 4, memory: 16Gi}
@@ -41,7 +41,7 @@ spec:
           tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
           containers:
             - name: worker
-              image: REPLACE/raybody:0.3.0
+              image: REPLACE/raybody:0.4.0
               envFrom: [{secretRef: {name: raybody-storage, optional: true}}]
               resources:
                 requests: {cpu: 3}
@@ -60,7 +60,7 @@ spec:
           tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
           containers:
             - name: worker
-              image: REPLACE/raybody:0.3.0
+              image: REPLACE/raybody:0.4.0
               envFrom: [{secretRef: {name: raybody-storage, optional: true}}]
               resources:
                 requests: {cpu: 7}
@@ -80,7 +80,7 @@ spec:
           tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
           containers:
             - name: worker
-              image: REPLACE/raybody:0.3.0
+              image: REPLACE/raybody:0.4.0
               envFrom: [{secretRef: {name: raybody-storage, optional: true}}]
               resources:
                 requests: {cpu: 64}

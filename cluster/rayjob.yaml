@@ -27,7 +27,7 @@ spec:
           serviceAccountName: raybody
           containers:
             - name: head
-              image: REPLACE/raybody:0.3.0 # built from cluster/Dockerfile
+              image: REPLACE/raybody:0.4.0 # built from cluster/Dockerfile
               envFrom: [{secretRef: {name: raybody-storage, optional: true}}] # keys, where the account has no role
               resources:
                 limits: {cpu: 4, memory: 16Gi}
@@ -46,7 +46,7 @@ spec:
             tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
             containers:
               - name: worker
-                image: REPLACE/raybody:0.3.0
+                image: REPLACE/raybody:0.4.0
                 envFrom: [{secretRef: {name: raybody-storage, optional: true}}]
                 resources:
                   requests: {cpu: 3}
@@ -65,7 +65,7 @@ spec:
             tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
             containers:
               - name: worker
-                image: REPLACE/raybody:0.3.0
+                image: REPLACE/raybody:0.4.0
                 envFrom: [{secretRef: {name: raybody-storage, optional: true}}]
                 resources:
                   requests: {cpu: 7}
@@ -85,7 +85,7 @@ spec:
             tolerations: [{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}]
             containers:
               - name: worker
-                image: REPLACE/raybody:0.3.0
+                image: REPLACE/raybody:0.4.0
                 envFrom: [{secretRef: {name: raybody-storage, optional: true}}]
                 resources:
                   requests: {cpu: 64}

@@ -25,7 +25,7 @@ from raybody.silhouette.renderer import RendererUnavailable
 from raybody.training.checkpoint import Checkpoint
 from raybody.training.loop import Worker
 
-JOBS, EXAMPLES = (Path(__file__).parents[1] / name for name in ("jobs", "examples"))
+JOBS, EXAMPLES, DOCS = (Path(__file__).parents[1] / name for name in ("jobs", "examples", "docs"))
 PHONE = {
     "space.components": 24,
     "dataset.samples": 6000,

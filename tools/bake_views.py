@@ -27,6 +27,7 @@ BATCHES = 600
 STEPS = 12_000
 PIXELS = 360
 WIDER = {"phone.arms_degrees": (-30, 90), "phone.cut_cm": 20, "phone.cut": 0.25, "phone.skirts": 0.12}
+WIDER |= {"phone.camera_height_m": (0.05, 2), "phone.loose_clothes": 0.08, "phone.turn_degrees": (-20, 20)}
 
 
 def examples(random: np.random.Generator) -> Iterator[tuple[np.ndarray, int]]:
@@ -34,7 +35,8 @@ def examples(random: np.random.Generator) -> Iterator[tuple[np.ndarray, int]]:
     recipe = load_recipe(overrides=WIDER)
     with tempfile.TemporaryDirectory() as folder:
         space = build_space(recipe, None, Location.at(folder))
-        template, sampler = Template.read(space), NeighbourSampler(read_training_people(space), recipe.augment)
+        template, people = Template.read(space), read_training_people(space)
+    sampler = NeighbourSampler(people, recipe.augment, template.rough_figures)
     renderer = KernelRenderer(template.shape.faces, PIXELS + 60, PIXELS + 60)
     phone = capture_of(recipe).build(template, renderer)
     with progress("Rendering", BATCHES) as bar:

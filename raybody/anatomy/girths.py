@@ -40,11 +40,11 @@ class Girths:
         for name in ("high_bust", "chest"):
             yield name, [Loop(anatomy.around_trunk(self.levels[name] @ self._surface.vertices[:, 1]))]
         for name in ("underbust", "waist", "abdomen", "high_hip", "hip"):
-            yield name, [self._girth(anatomy.trunk, self.levels[name], self.levels[name], MIDDLE, Y)]
+            yield name, [self._level(anatomy.trunk, name)]
         crotch, knee, neck = anatomy.fork_height, *map(anatomy.height, ("knee", "neck_point"))
         yield "head", trunk(anatomy.head_level(0.68), anatomy.head_level(0.82), FULLEST)
         yield "neck", trunk(neck - 0.003, neck + 0.025, NARROWEST, NECK_AXIS)
-        yield "thigh", [self._girth(anatomy.legs[side], *[self.levels["thigh"]] * 2, MIDDLE, Y) for side in SIDES]
+        yield "thigh", [self._level(anatomy.legs[side], "thigh") for side in SIDES]
         yield "mid_thigh", leg((crotch + knee) / 2, (crotch + knee) / 2, MIDDLE)
         yield "knee", leg(knee, knee, MIDDLE)
         yield "calf", leg(0.6 * knee, 0.83 * knee, FULLEST)
@@ -74,6 +74,9 @@ class Girths:
             ends = (elbow + abs(at - 1) * ((wrist if at > 1 else shoulder) - elbow) for at in (start, end))
             tapes.append(self._girth(arm.free, next(ends), next(ends), choice, np.zeros(3)))
         return tapes
+
+    def _level(self, region: np.ndarray, name: str) -> Girth:
+        return self._girth(region, self.levels[name], self.levels[name], MIDDLE, Y)
 
     def _fullest_over_seat(self) -> float:
         """It is searched for once. A search on each body would jump between the buttocks, the thighs and the belly."""

@@ -81,7 +81,8 @@ class Lengths:
         yield "hip_height", [Drop(Path.of([self._marks["seat"]]))]
         ends = {name: levels[name] for name in ("underbust", "high_hip", "hip", "thigh")}
         ends |= {name: anatomy.anchor(name) for name in ("armpit", "knee")}
-        yield from ((f"waist_to_{name}", [Rise(Path.of([levels["waist"], end]))]) for name, end in ends.items())
+        for name, end in ends.items():
+            yield f"waist_to_{name}", [Rise(Path.of([levels["waist"], end]))]
         yield "crotch_depth", [Rise(Path.of([levels["waist"], self._marks["crotch"]]))]
 
     def _crotch(self) -> Named:

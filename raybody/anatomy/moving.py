@@ -6,6 +6,7 @@ import numpy as np
 
 from raybody.anatomy.landmarks import Anatomy
 from raybody.anatomy.surface import Surface
+from raybody.recipe.measurements import Landmark
 from raybody.runtime.errors import InputError
 
 # Shares of the height.
@@ -13,12 +14,13 @@ OFF_THE_SKIN = 0.02
 FARTHEST_MOVE = 0.1
 LEVELS = "waist", "navel", "seat", "crotch"  # only the height of these counts, so any point at that level will do
 
-Points = Mapping[str, tuple[float, float, float]]
+Points = Mapping[Landmark, tuple[float, float, float]]
 
 
 def find_anatomy(surface: Surface, points: Points, as_viewed: np.ndarray, viewed_file: str) -> Anatomy:
     """`as_viewed` are the surface's vertices in the frame and the units of the file that the points were read from."""
-    found, moved = Anatomy(surface), {}
+    found = Anatomy(surface)
+    moved: dict[str, np.ndarray] = {}
     unit_length = np.sqrt(as_viewed.var(axis=0).sum() / surface.vertices.var(axis=0).sum())
     for name, point in points.items():
         moved[name] = surface.nearest(np.array(point), as_viewed)

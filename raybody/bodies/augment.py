@@ -10,6 +10,7 @@ from raybody.recipe.settings import AugmentSettings
 from raybody.runtime.errors import InputError
 
 MAX_REFINED = 200_000
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS = 11, 100
 UNSEEN = 10
 HEIGHT_MARGIN = 0.05  # metres past the shortest and the tallest person
 
@@ -55,7 +56,7 @@ def refine(people: Bodies, settings: AugmentSettings) -> Bodies:
     """Liu et al.'s refinement: the people, then evenly spaced bodies between neighbours that lie far apart."""
     bodies = people
     for _ in range(settings.rounds):
-        distances, neighbours = nearest_others(bodies, settings.neighbours)
+        distances, neighbours = nearest_others(bodies, settings.neighbours or FEWEST_NEIGHBOURS)
         first, rank = np.nonzero(distances > settings.gap * distances.mean(axis=1).min())
         pairs = np.unique(np.sort(np.column_stack([first, neighbours[first, rank]]), axis=1), axis=0)
         if len(bodies) + len(pairs) * settings.between > MAX_REFINED:
@@ -78,7 +79,8 @@ class NeighbourSampler:
     def __init__(self, people: Bodies, settings: AugmentSettings, figures: Figures | None = None) -> None:
         """A new body's `figures` stay within the range of the people's."""
         self._table = people.table().astype(np.float32)
-        self._groups = np.column_stack([np.arange(len(people)), nearest_others(people, settings.neighbours)[1]])
+        count = settings.neighbours or min(max(len(people) // 20, FEWEST_NEIGHBOURS), MOST_NEIGHBOURS)
+        self._groups = np.column_stack([np.arange(len(people)), nearest_others(people, count)[1]])
         self._spread = settings.spread
         self._height_range = people.heights.min() - HEIGHT_MARGIN, people.heights.max() + HEIGHT_MARGIN
         self._figures = figures or (lambda bodies: np.zeros((len(bodies), 1)))

@@ -50,7 +50,7 @@ class Body:
         """A PNG of each silhouette, beside the fitted body with its girths or its main lengths."""
         from raybody.meshes.drawing import as_png, draw_body, draw_contour
 
-        row, views = [], {"front": (0, [Girth, Loop]), "side": (90, [Line, Drop])}
+        row, views = [], {"front": (0, (Girth, Loop)), "side": (90, (Line, Drop))}
         for (view, (degrees, kinds)), contour in zip(views.items(), self.contours.reshape(2, 2, -1), strict=True):
             curves = self.tapes.curves(self.vertices, *kinds)
             named = {f"{name} {self.measurements[name]:.1f}": lines for name, lines in curves.items()}

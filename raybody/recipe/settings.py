@@ -61,8 +61,8 @@ class SpaceSettings(Section):
 class AugmentSettings(Section):
     method: Literal["neighbours", "refinement"] = "neighbours"
     """`neighbours` draws a new body for every row; `refinement` fills the gaps between people, once."""
-    neighbours: int = Field(default=100, ge=1, le=100)
-    """How many nearest people count as a person's neighbours."""
+    neighbours: int | None = Field(default=None, ge=1, le=100)
+    """How many nearest people count as a person's neighbours. Without a number, 11 to 100, by the method."""
     spread: float = Field(default=1.5, gt=0, le=2)
     """`neighbours`: how far a new body may lie from a person, as a share of the scatter among the neighbours."""
     gap: float = Field(default=1.8, gt=0)

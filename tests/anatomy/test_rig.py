@@ -4,6 +4,7 @@ import trimesh
 
 from raybody.anatomy.landmarks import Anatomy
 from raybody.anatomy.rig import JOINTS, Rig
+from raybody.anatomy.surface import Surface
 from raybody.bodies.template import Template
 from raybody.meshes.sections import edges_of
 from raybody.runtime.artifact import Artifact
@@ -42,6 +43,6 @@ def test_the_weights_are_smooth_and_keep_the_hands_off_the_hips(template):
 def test_any_a_pose_or_t_pose_gets_the_same_joints(template, degrees):
     body = with_arms_raised(template.shape.mean[None], template.rig, degrees)[0]
     faces = template.shape.faces[np.random.default_rng(0).random(len(template.shape.faces)) > 0.01]  # with holes
-    found = Rig.find(Anatomy(body, faces)).anchors @ body
+    found = Rig.find(Anatomy(Surface(body, faces))).anchors @ body
     misses = dict(zip(JOINTS, np.linalg.norm(found - template.rig.anchors @ body, axis=1), strict=True))
     assert max(misses.values()) < 0.025, misses

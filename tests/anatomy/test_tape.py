@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 import trimesh
@@ -7,13 +9,13 @@ from scipy.special import ellipe
 
 import raybody
 from benchmarks.slow_tape import slow_girths
-from raybody.anatomy.tape import Girth
+from raybody.anatomy.tape import Arc, Girth
 from raybody.bodies.space import read_training_people
 from raybody.bodies.template import Template
 from raybody.meshes.geometry import hull_perimeter, volumes, wound_outward
 from raybody.meshes.sections import Path, edges_of
 from raybody.runtime.artifact import Artifact
-from tests.support import people, write_obj
+from tests.support import DOCS, people, write_obj
 
 LEVEL = np.array([0.0, 1, 0])
 
@@ -67,8 +69,29 @@ def test_fast_labels_agree_with_sections_and_hulls(space):
     fast, weights = template.label(bodies)
     slow = [slow_girths(template, mesh) for mesh in meshes]
     misses = [np.abs(fast[:, template.measurements.index(n)] - [each[n] for each in slow]).mean() for n in slow[0]]
-    assert len(misses) == 16 and np.mean(misses) < 0.003 and np.mean(misses[:3]) < 0.003
+    assert len(misses) == 19 and np.mean(misses) < 0.0015 and max(misses[:3]) < 0.0015
     assert weights[0] == pytest.approx(985 * trimesh.Trimesh(meshes[0], template.shape.faces).volume, rel=0.003)
+
+
+def test_the_main_girths_are_smooth_in_the_shape(space):
+    artifact = Artifact.open(space)
+    template, ends = Template.read(artifact), read_training_people(artifact).coefficients[:12].reshape(6, 2, -1)
+    for start, end in ends:
+        girths = template.tapes.measure(template.shape.vertices(np.linspace(start, end, 21), np.full(21, 1.7)))[:, :3]
+        assert np.abs(np.diff(girths, 2, axis=0)).max() < 0.001
+
+
+def test_an_arc_bridges_hollows_and_ignores_what_lies_behind_its_ends():
+    points = np.array([[0, 0, 0], [1, 0, -1], [3, 0, 4], [4, 0, 1], [5, 0, 4], [8, 0, 0]], float)
+    arc = Arc(Path(np.arange(6)[:, None], np.ones((6, 1))), np.array(1))
+    assert arc.measure(np.stack([points, points * [1, 1, -1]])) == pytest.approx([12, 12])
+
+
+def test_the_manual_maps_every_measurement_of_freesewing(space):
+    text = (DOCS / "measurements.md").read_text().partition("## FreeSewing")[2].partition("\n## ")[0]
+    pairs = dict(re.findall(r"`(\w+)` \| `(\w+)`", text))
+    assert len(pairs) == 38 == len(set(pairs.values()))
+    assert set(pairs.values()) <= {*Template.read(Artifact.open(space)).measurements, "shoulder_slope"}
 
 
 def centimetres(mesh, **options):
@@ -85,7 +108,7 @@ def test_one_body_in_two_topologies_measures_the_same(tmp_path, space, person):
     write_obj(tmp_path / "coarse.obj", vertices[person], faces)
     write_obj(tmp_path / "fine.obj", finer[order], np.argsort(order)[finer_faces])
     coarse, fine = centimetres(tmp_path / "coarse.obj"), centimetres(tmp_path / "fine.obj")
-    assert len(coarse) == 26 and coarse["height"] == pytest.approx(100 * np.ptp(vertices[person, :, 1]), abs=0.01)
+    assert len(coarse) == 49 and coarse["height"] == pytest.approx(100 * np.ptp(vertices[person, :, 1]), abs=0.01)
     assert all(abs(coarse[name] - fine[name]) < 1 for name in ("chest", "waist", "hip"))
     assert fine == pytest.approx(coarse, rel=0.05)
     registered = centimetres(tmp_path / "coarse.obj", space=space)
@@ -99,6 +122,7 @@ def test_a_recipe_adds_measurements(tmp_path):
     write_obj(tmp_path / "body.obj", vertices[0], faces)
     crown, sole = int(vertices[0, :, 1].argmax()), int(vertices[0, :, 1].argmin())
     own = [
+        {"name": "high_hip", "girth": "torso", "at": 0.515},  # it replaces the standard one
         {"name": "seat", "girth": "torso", "between": [0.49, 0.54], "take": "fullest"},
         {"name": "middle", "girth": "torso", "at": 0.515},
         {"name": "shin", "girth": "leg", "at": 0.14},
@@ -111,7 +135,7 @@ def test_a_recipe_adds_measurements(tmp_path):
     found = centimetres(tmp_path / "body.obj", overrides={"space.measurements": own})
     apart = 100 * (vertices[0, crown] - vertices[0, sole])
     assert found["sleeve_end"] == pytest.approx(found["wrist"], rel=0.1)
-    assert found["middle"] <= found["seat"] <= found["hip"] + 0.2
+    assert found["high_hip"] == found["middle"] <= found["seat"] == pytest.approx(found["hip"], abs=1.5)
     assert found["ankle"] < found["shin"] < found["calf"] and found["wrist"] < found["cuff"] < found["forearm"]
     assert [found["crown"], found["span"], found["ring"]] == pytest.approx(
         [found["height"], np.linalg.norm(apart), 2 * np.linalg.norm(apart[::2])], abs=0.02

@@ -35,7 +35,21 @@ def test_sampled_bodies_are_distinct_as_varied_as_the_people_and_stay_among_them
     random = np.random.default_rng(0)
     angles = random.uniform(0, 2 * np.pi, 400)  # a ring, whose middle Gaussian noise would fill
     people = population(np.column_stack([np.cos(angles), np.sin(angles), random.normal(0, 0.05, 400)]))
-    drawn = NeighbourSampler(people, AugmentSettings()).draw(50_000, random).coefficients
+    drawn = NeighbourSampler(people, AugmentSettings(neighbours=11, spread=1)).draw(50_000, random).coefficients
     assert len(np.unique(drawn, axis=0)) == 50_000
     assert np.allclose(drawn.std(axis=0), people.coefficients.std(axis=0), rtol=0.15)
     assert np.abs(np.hypot(drawn[:, 0], drawn[:, 1]) - 1).max() < 0.1
+
+
+def test_no_sampled_body_has_a_figure_past_the_peoples():
+    def figures(bodies):
+        return bodies.coefficients @ np.array([[1.0, 1], [1, -2], [0, 1]])
+
+    people = population(np.random.default_rng(0).uniform(-1, 1, (2000, 3)))
+    free, held = (
+        figures(NeighbourSampler(people, AugmentSettings(spread=2), *limits).draw(20_000, np.random.default_rng(0)))
+        for limits in ([], [figures])
+    )
+    most = np.abs(figures(people)).max(axis=0)
+    assert (np.abs(free).max(axis=0) > 1.1 * most).all() and (np.abs(held).max(axis=0) < 1.02 * most).all()
+    assert (free == held).all(axis=1).mean() > 0.9

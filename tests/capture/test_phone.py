@@ -9,6 +9,7 @@ from raybody.capture.phone import PhoneSettings
 from raybody.capture.phone.capture import Phone
 from raybody.capture.phone.chance import Chance
 from raybody.capture.phone.mask_noise import Faults, MaskNoise
+from raybody.capture.phone.outfit import SKIRT, USUAL_HEIGHT, Wardrobe
 from raybody.capture.phone.pose import Poser, draw_poses
 from raybody.dataset.layout import Shard
 from raybody.dataset.maker import ShardMaker
@@ -56,7 +57,22 @@ def test_every_key_changes_what_is_drawn(template):
     for key, value in PhoneSettings().model_dump(exclude=set(CaptureSection.model_fields)).items():
         other = drawn(PhoneSettings(**{key: (value[0], value[1] / 2) if isinstance(value, tuple) else value / 2}))
         assert any(not np.array_equal(other[name], usual[name]) for name in usual), key
-    assert 1.3 <= usual["front_camera"][:, 0].min() < 1.45 and 4 < usual["front_camera"][:, 0].max() <= 5
+    assert 1.35 <= usual["front_camera"][:, 0].min() < 1.5 and 3.7 < usual["front_camera"][:, 0].max() <= 4.5
+
+
+@pytest.mark.parametrize("stance", [0, 8])
+def test_a_skirt_hangs_straight_from_the_hips_and_hides_the_gap_between_the_legs(template, stance):
+    mean, wardrobe = template.shape.mean, Wardrobe(template.shape.mean, template.shape.faces, template.rig)
+    dressed = mean + SKIRT / USUAL_HEIGHT * wardrobe.fields[wardrobe.names.index("long_skirt")]
+    angles = np.zeros((1, len(JOINTS), 3))
+    angles[0, [JOINTS.index("left_hip"), JOINTS.index("right_hip")], 1] = stance, -stance
+    posed = Poser(mean, template.rig)(dressed[..., None], angles, np.ones(1))[..., 0]
+    on_trunk = template.rig.share("shoulder", "elbow", "wrist") < 0.5
+    hips = np.ptp(posed[on_trunk & (np.abs(mean[:, 1] - 0.51) < 0.01)], axis=0)[::2]
+    for level in (0.35, 0.39, 0.43):
+        ring = on_trunk & (np.abs(mean[:, 1] - level) < 0.012)
+        assert (np.ptp(posed[ring], axis=0)[::2] > 0.92 * hips).all()
+        assert posed[ring & (mean[:, 0] > 0), 0].min() < posed[ring & (mean[:, 0] < 0), 0].max()
 
 
 @pytest.mark.parametrize("millimetres", [-4, -1, 0, 2, 5])

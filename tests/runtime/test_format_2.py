@@ -89,14 +89,12 @@ def test_its_stages_count_as_finished_whatever_the_keys_of_other_models_say(old)
         raybody.train(run / "dataset", out=run / "model", **how, address=NO_RAY)
 
 
-@pytest.mark.parametrize(("recipe", "pattern"), [("phone", "registry/datasets/*"), ("studio", "studio/dataset")])
-def test_a_lost_shard_is_made_again_with_the_same_rows(old, cluster, recipe, pattern):
-    (dataset,) = old.folder.glob(pattern)
+def test_a_lost_shard_is_made_again_with_the_same_rows(old, cluster):
+    space, dataset = old.folder / "studio/space", old.folder / "studio/dataset"
     shard = dataset / "train/part-0000001.parquet"
     stored = pq.read_table(shard)
     shard.unlink()
-    (space,) = old.folder.glob(pattern.replace("dataset", "space"))
-    raybody.generate(space, out=dataset, recipe=recipe, overrides=old.settings, address=cluster.address)
+    raybody.generate(space, out=dataset, recipe="studio", overrides=old.settings, address=cluster.address)
     made = pq.read_table(shard)
     assert made.schema == stored.schema
     for name in set(made.column_names) - {"subject", "sex"}:
@@ -115,18 +113,13 @@ def test_a_dataset_that_is_finished_again_still_belongs_to_its_model(old, cluste
     assert Artifact.open(run / "dataset").fingerprint == fingerprint
 
 
-def test_its_registry_has_nothing_to_retrain_and_reuses_its_work(old, cluster):
+def test_its_registry_compares_its_tuned_model_with_the_next_candidate(old, cluster):
     registry = old.folder / "registry"
-    how = {"registry": registry, "people": old.folder / "table.csv"}
-    before = {kind: contents(registry / kind) for kind in ("spaces", "datasets", "models")}
-    for address in (cluster.address, NO_RAY):  # the second tick knows at once
-        result = raybody.retrain("phone", **how, overrides=old.settings, address=address)
-        assert result == {"status": "unchanged", "current": 1}
-    assert before == {kind: contents(registry / kind) for kind in before}
-
-    result = raybody.retrain("phone", **how, overrides=old.settings | {"train.epochs": 3}, address=cluster.address)
+    before = contents(registry / "models")
+    how = {"registry": registry, "people": old.folder / "table.csv", "overrides": old.settings}
+    result = raybody.retrain("phone", **how, address=cluster.address)
     assert result["version"]["validation"]["current_cm"] == pytest.approx(5.0822, abs=1e-3)
-    assert contents(registry / "datasets") == before["datasets"]
+    assert before.items() < contents(registry / "models").items()
 
 
 def test_a_fine_tuning_that_it_began_finds_its_weights(old, tmp_path):

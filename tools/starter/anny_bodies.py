@@ -15,13 +15,22 @@ SHOULDERS_DOWN_DEGREES = 3
 # Anny's local changes: the mean of women, the mean of men, and the deviation. A `?` is the left and the right alike.
 # They vary what the survey did not measure.
 VARIATION = {
-    "measure-neck-height-incr": (-0.2, 0.1, 0.15), "neck-trans-forward": (-0.2, 0.3, 0.25),
-    "torso-vshape-incr": (0, 0, 0.15), "torso-trans-forward": (0.15, 0, 0.1), "hip-trans-forward": (-0.05, -0.1, 0.08),
-    "buttocks-volume-incr": (0.2, 0.8, 0.25), "breast-trans-up": (0.7, 0.3, 0.2), "breast-point-incr": (-0.8, -0.3, 0.1),
-    "breast-dist-incr": (-0.8, 0, 0.2), "torso-muscle-dorsi-incr": (0, 0, 0.2), "torso-muscle-pectoral-incr": (0, 0, 0.2),
-    "head-scale-vert-incr": (-0.1, 0.1, 0.15), "head-scale-horiz-incr": (0.5, 0.5, 0.15), "?-leg-valgus-incr": (0, 0, 0.15),
+    "measure-neck-height-incr": (-0.2, 0.1, 0.15),
+    "neck-trans-forward": (-0.2, 0.3, 0.25),
+    "torso-vshape-incr": (0, 0, 0.15),
+    "torso-trans-forward": (0.15, 0, 0.1),
+    "hip-trans-forward": (-0.05, -0.1, 0.08),
+    "buttocks-volume-incr": (0.2, 0.8, 0.25),
+    "breast-trans-up": (0.7, 0.3, 0.2),
+    "breast-point-incr": (-0.8, -0.3, 0.1),
+    "breast-dist-incr": (-0.8, 0, 0.2),
+    "torso-muscle-dorsi-incr": (0, 0, 0.2),
+    "torso-muscle-pectoral-incr": (0, 0, 0.2),
+    "head-scale-vert-incr": (-0.1, 0.1, 0.15),
+    "head-scale-horiz-incr": (0.5, 0.5, 0.15),
+    "?-leg-valgus-incr": (0, 0, 0.15),
     "?-hand-fingers-distance-incr": (-0.5, -0.5, 0.2),
-}  # fmt: skip
+}
 
 
 class AnnyBodies:

@@ -40,18 +40,11 @@ PRESSED = {
     "buttockdepth": 0.0095,
 }
 MALE_BUST_POINT = 0.98  # the survey marks where a chest reaches farthest forward, which is above a man's nipples
+# The endings of the columns that bones decide, not flesh.
 OF_FRAME = (
-    "height",
-    "length",
-    "omphalion",
-    "patella",
-    "outseam",
-    "biacromialbreadth",
-    "horizontal",
-    "headcircumference",
-    "wristcircumference",
-    "heelanklecircumference",
-)
+    "height", "length", "omphalion", "patella", "outseam", "biacromialbreadth", "horizontal",
+    "headcircumference", "wristcircumference", "heelanklecircumference",
+)  # fmt: skip
 SOFT_BELLY = 0.05  # a large belly gives way more in front, and spreads to the sides
 ABOVE_KNEECAP = 0.017
 

@@ -42,7 +42,7 @@ def flesh_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
 
     def covariance(points: np.ndarray) -> np.ndarray:
         squares = cdist(points, knots, "sqeuclidean")
-        return sum(share * np.exp(-0.5 * squares / reach**2) for reach, share in FLESH_SCALES)  # type: ignore[return-value]
+        return np.sum([share * np.exp(-0.5 * squares / reach**2) for reach, share in FLESH_SCALES], axis=0)
 
     variances, modes = (part[..., -FLESH_FIELDS:] for part in np.linalg.eigh(covariance(knots)))
     return (FLESH * (covariance(places) @ modes / np.sqrt(variances)).T[..., None] * outward).astype(np.float32)

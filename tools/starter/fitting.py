@@ -11,9 +11,19 @@ from tools.starter.survey import Survey
 # How far a fitted figure may be from the survey's, in heights: about a measurer's own error, or less.
 TOLERANCE = 0.001
 TOLERANCES = {
-    "wristcircumference": 0.0003, "buttockheight": 0.0015, "waistheightomphalion": 0.002, "weight": 0.00006,
-    "chestdepth": 0.0009, "chestcircumference": 0.0007, "chestheight": 0.002, "axillaheight": 0.002, "thighcircumference": 0.0007, "hipbreadth": 0.0008, "waist": 0.002, "mid_thigh": 0.003,
-}  # fmt: skip
+    "wristcircumference": 0.0003,
+    "buttockheight": 0.0015,
+    "waistheightomphalion": 0.002,
+    "weight": 0.00006,
+    "chestdepth": 0.0009,
+    "chestcircumference": 0.0007,
+    "chestheight": 0.002,
+    "axillaheight": 0.002,
+    "thighcircumference": 0.0007,
+    "hipbreadth": 0.0008,
+    "waist": 0.002,
+    "mid_thigh": 0.003,
+}
 SCATTER = 0.6  # of the fields, before the fit: what was not measured varies too
 SUREST_BMI = 34  # few soldiers are heavier, so the girths that go with a greater weight are less sure
 STEPS = 8

@@ -54,8 +54,10 @@ class Survey:
     @classmethod
     def concatenate(cls, parts: list[Self]) -> Self:
         sizes = {name: np.concatenate([part.sizes[name] for part in parts]) for name in parts[0].sizes}
-        columns = (np.concatenate([vars(part)[name] for part in parts]) for name in ("sexes", "ages", "weights"))
-        return cls(*columns, sizes=sizes)  # type: ignore[misc]
+        sexes, ages, weights = (
+            np.concatenate([vars(part)[name] for part in parts]) for name in ("sexes", "ages", "weights")
+        )
+        return cls(sexes, ages, weights, sizes)
 
     def __len__(self) -> int:
         return len(self.sexes)

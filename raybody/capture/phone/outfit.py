@@ -27,7 +27,7 @@ class Wardrobe:
         self._joints = rig.joints(mean)
         spine = (rig.anchors @ mean)[:5]
         self._from_spine = (mean - np.interp(mean[:, 1], spine[:, 1], spine[:, 2])[:, None] * Z) * (X + Z)
-        named = dict([*self._hair(), *self._hands_and_feet(), *self._clothes(), *self._folds()])
+        named = dict([*self._hair(), *self._hands_and_feet(), *self._clothes(), *self._folds(), self._shoulders()])
         self.names, self.fields = list(named), np.array(list(named.values()), np.float32)
 
     def draw(self, settings: PhoneSettings, chance: Chance) -> np.ndarray:
@@ -53,7 +53,8 @@ class Wardrobe:
             "fists": sometimes(settings.fists, 0.08), "fingers": usual * chance.within((-3, 2)),
             "feet": chance.normal(usual) + usual * shoes, "uppers": shoes * chance.up_to(1.3 * usual, 0.5),
             "soles": shoes * chance.up_to(settings.soles_cm / 100, 0.8),
-            "shrug": chance.normal(usual) - usual / 2, "shoulders": usual * chance.within((-2, 1)), "bust": usual * chance.within((-1, 3)),
+            "shrug": chance.normal(usual) - usual / 2, "shoulders": usual * chance.within((-2, 1)),
+            "bust": usual * chance.within((-1, 3)),
             "top": chance.up_to(close) + top / 3, "drape": top + sometimes(0.3, 2 * close),
             "hem": top * chance.up_to(1, 1), "sleeves": top * chance.up_to(0.8, 1),
             "long_sleeves": top * sometimes(0.4, 0.8), "leggings": chance.up_to(close),
@@ -108,8 +109,6 @@ class Wardrobe:
         normals, (x, y, _) = self._normals, self._mean.T[..., None]
         trunk, level = 1 - self._on(*ARM, "head"), normals * (X + Z)
         yield "shrug", (self._on(*ARM) + trunk * self._between(0.77, 1, 0.04) * (x / 0.12) ** 2).clip(0, 1) * Y
-        near_shoulder = smoothstep((0.06 - self._distance_from("shoulder")) / 0.04)
-        yield "shoulders", near_shoulder * smoothstep((y - 0.76) / 0.03) * normals
         yield "bust", trunk * self._between(0.69, 0.76, 0.025) * smoothstep((self._from_spine[:, 2:] - 0.05) / 0.02) * Y
         yield "top", trunk * self._between(0.55, 0.83) * normals
         yield "drape", trunk * self._between(0.56, 0.7, 0.035) * unit(self._from_spine)
@@ -141,6 +140,11 @@ class Wardrobe:
         side = np.sign(mean[:, 0])
         on_tube[:, 0] = side * np.maximum(side * on_tube[:, 0], -0.04)  # the two halves overlap in any stance
         return USUAL_HEIGHT * (on_tube - mean) * (X + Z) * smoothstep((0.485 - mean[:, 1:2]) / 0.035)
+
+    def _shoulders(self) -> Field:
+        """Few people have a soldier's, so a model must not read the rest of the body from them."""
+        near = smoothstep((0.06 - self._distance_from("shoulder")) / 0.04)
+        return "shoulders", near * smoothstep((self._mean[:, 1:2] - 0.76) / 0.03) * self._normals
 
     def _distance_from(self, kind: str) -> np.ndarray:
         return np.min([np.linalg.norm(self._mean - self._joints[f"{side}_{kind}"], axis=1) for side in SIDES], 0)[
