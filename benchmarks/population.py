@@ -21,7 +21,10 @@ def main(ansur: Path) -> None:
     callipers = Callipers(bodies.mean(axis=0), scans.faces)
     found = callipers(bodies)
     weights = DENSITY * found[:, -1] ** 2 * heights**3
-    bmi, names = weights / heights**2, [name for name in callipers.columns[:-1] if name not in ESTIMATED]
+    bmi, names = (
+        weights / heights**2,
+        [name for name in callipers.columns[:-1] if name not in (*ESTIMATED, "underbustdepth")],
+    )
     print(f"Heights {100 * heights.min():.0f} to {100 * heights.max():.0f} cm; BMI {bmi.min():.1f} to {bmi.max():.1f}")
 
     for sex, sign in SEXES.items():
@@ -45,7 +48,7 @@ def main(ansur: Path) -> None:
             worst = (
                 np.abs(figures).max() for figures in (means[:count], deviations[:count], correlations[:count, :count])
             )
-            print("| The worst of {} | {:.2f} | {:.0%} | {:.2f} |".format(label, *worst))
+            print("| The worst of {} | {:.2f} | {:.1%} | {:.3f} |".format(label, *worst))
 
 
 if __name__ == "__main__":

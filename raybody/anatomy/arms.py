@@ -13,6 +13,7 @@ SHOULDER_TO_WRIST = 0.31, 0.03  # between the joints: the usual length, and how 
 HAND_LENGTHS = np.linspace(0.15, 0.025, 51)
 HAND_BEGINS = 1.07  # times the narrowest girth of the forearm
 TRUST_IN_AXIS, FARTHEST_CORRECTION = 0.8, 0.02
+SHORTEST_FOREARM, LONGEST_WRIST, STUMP = 0.07, 0.02, 0.015
 UPPER_ARM = 0.52  # of the arm's length between its joints
 ACROSS_POSES = unit(np.array([0.84, -0.54, 0]))  # a left arm's direction, midway between the A-pose and the T-pose
 
@@ -58,30 +59,23 @@ class Axis:
         axis = unit(lower - upper)
         on_axis = upper - axis * ((upper - self._origin) @ across) / (axis @ across)
         correction = TRUST_IN_AXIS * (on_axis - self._origin)
-        correction *= FARTHEST_CORRECTION / max(
-            FARTHEST_CORRECTION, float(np.linalg.norm(correction))
-        )  # a heavy arm is short and oblique
-        return surface.inside(self._origin + correction)
+        # A heavy arm is short and oblique, so its axis can be far off.
+        excess = max(1, float(np.linalg.norm(correction)) / FARTHEST_CORRECTION)
+        return surface.inside(self._origin + correction / excess)
 
     def wrist(self) -> np.ndarray:
-        """It lies just past the narrowest place that has something wider beyond it, where the hand begins."""
         surface, free = self._surface, self._limb.free
         elbow = surface.at(self.centre(UPPER_ARM * SHOULDER_TO_WRIST[0]))
         upper_arm = float(np.linalg.norm(elbow - self._origin))
         forearm = free & (self._distance > upper_arm)
         distance = np.linalg.norm(surface.vertices - elbow, axis=1)
-        radii = distance[forearm].max() - HAND_LENGTHS
-        radii = radii[radii > 0.07]
+        tip = distance[forearm].max()
+        radii = tip - HAND_LENGTHS[tip - HAND_LENGTHS > SHORTEST_FOREARM]
         if not len(radii):
             raise NoStandingBody
         girths = np.array([surface.girth(forearm, distance, radius) for radius in radii])
-        has_hand_beyond = np.maximum.accumulate(girths[::-1])[::-1] > HAND_BEGINS * girths
-        scores = -girths / 0.001 - 100 * ~has_hand_beyond
-        narrowest = likeliest(radii, scores, SHOULDER_TO_WRIST[0] - upper_arm, SHOULDER_TO_WRIST[1])
-        beyond = radii >= narrowest - 0.003
-        widening = np.maximum.accumulate(girths[beyond]) / girths[beyond][:4].min()
-        begins = min(float(np.interp(HAND_BEGINS, widening, radii[beyond])), narrowest + 0.02)
-        return surface.centre(forearm, distance, begins)
+        begins = _where_the_hand_begins(radii, girths, SHOULDER_TO_WRIST[0] - upper_arm)
+        return surface.centre(forearm, distance, begins or tip - STUMP)
 
     def elbow(self, shoulder: np.ndarray, wrist: np.ndarray) -> np.ndarray:
         ends = self._surface.at(np.stack([shoulder, wrist]))
@@ -99,3 +93,14 @@ class Axis:
         axis = unit(outer - inner)
         near = self._limb.free & (np.linalg.norm(surface.vertices - point, axis=1) < 0.1)
         return surface.centre(near, surface.vertices @ axis, float(point @ axis))
+
+
+def _where_the_hand_begins(places: np.ndarray, girths: np.ndarray, usual: float) -> float | None:
+    """Just past the narrowest place that has something wider beyond it. An arm without a hand has none."""
+    has_hand_beyond = np.maximum.accumulate(girths[::-1])[::-1] > HAND_BEGINS * girths
+    if not has_hand_beyond.any():
+        return None
+    narrowest = likeliest(places, np.where(has_hand_beyond, -girths / 0.001, -np.inf), usual, SHOULDER_TO_WRIST[1])
+    first = max(int(np.searchsorted(places, narrowest)) - 1, 0)
+    widening = np.maximum.accumulate(girths[first:]) / girths[first : first + 4].min()
+    return min(float(np.interp(HAND_BEGINS, widening, places[first:])), narrowest + LONGEST_WRIST)

@@ -81,6 +81,8 @@ class Girths:
     def _fullest_over_seat(self) -> float:
         """It is searched for once. A search on each body would jump between the buttocks, the thighs and the belly."""
         anatomy, y, seat = self._anatomy, self._surface.vertices[:, 1], self._anatomy.height("seat")
+        if "seat" in anatomy.moved:
+            return seat
         levels = np.linspace(max(seat - 0.025, anatomy.fork_height + 0.007), seat + 0.015, 11)
         girths = np.array([self._surface.girth(anatomy.trunk, y, level) for level in levels])
         return likeliest(levels, girths / 0.001, seat, 0.01)

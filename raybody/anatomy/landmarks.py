@@ -43,7 +43,7 @@ class Anatomy:
     """`marks` are the landmarks by name. Those that are `moved` stand in for the ones that would be found."""
 
     def __init__(self, surface: Surface, moved: Mapping[str, np.ndarray] | None = None) -> None:
-        self.surface, self._moved = surface, moved or {}
+        self.surface, self.moved = surface, moved or {}
         self.marks: dict[str, np.ndarray] = {}
         self._x, self._y, _ = x, y, _ = surface.vertices.T
         feet = [surface.farthest(-y, sign * x > 0.005) for sign in SIDES.values()]
@@ -53,7 +53,7 @@ class Anatomy:
             raise NoStandingBody
         _, crotch, _ = self._mark("crotch", lambda: surface.inside(surface.at(between_legs) + CROTCH_ABOVE_FORK * Y))
         # Many scans close the gap between the thighs lower still.
-        self.leg_length = crotch if "crotch" in self._moved else max(crotch, 0.4 * crotch + 0.6 * USUAL_CROTCH)
+        self.leg_length = crotch if "crotch" in self.moved else max(crotch, 0.4 * crotch + 0.6 * USUAL_CROTCH)
 
         limbs = {side: Limb.find(surface, sign, feet[0]) for side, sign in SIDES.items()}
         self.trunk = surface.skin & ~np.any([limb.free for limb in limbs.values()], axis=0)
@@ -132,7 +132,7 @@ class Anatomy:
 
     def _mark(self, name: str, find: Callable[[], np.ndarray]) -> np.ndarray:
         """Returns the landmark's place."""
-        self.marks[name] = self._moved[name] if name in self._moved else find()
+        self.marks[name] = self.moved[name] if name in self.moved else find()
         return self.surface.at(self.marks[name])
 
     def _find_neck(self) -> None:
@@ -171,7 +171,7 @@ class Anatomy:
 
     def _find_joints(self, side: str, axis: Axis) -> dict[str, np.ndarray]:
         """A landmark that was moved lies on the skin, and takes its joint along."""
-        top, elbow, wrist = (self._moved.get(f"{side}_{name}") for name in ("shoulder_point", "elbow", "wrist"))
+        top, elbow, wrist = (self.moved.get(f"{side}_{name}") for name in ("shoulder_point", "elbow", "wrist"))
         to_joint = -SIDES[side] * SHOULDER_POINT_PAST_JOINT * X - SHOULDER_POINT_ABOVE_JOINT * Y
         shoulder = axis.shoulder() if top is None else self.surface.inside(self.surface.at(top) + to_joint)
         wrist = axis.wrist() if wrist is None else axis.centre_at(wrist)

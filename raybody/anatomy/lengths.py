@@ -12,6 +12,8 @@ from raybody.meshes.sections import Path
 
 ARM_ABOVE_JOINT = 0.19  # of the upper arm: how far the shoulder point lies above the joint of a hanging arm
 ARC_POINTS = 25
+FROM_THE_SIDE, FROM_ABOVE = np.array(0), np.array(1)  # the axis along which an arc is seen
+RIGHT_ANGLES = np.pi / 2, -np.pi / 2
 
 Named = Iterator[tuple[str, list[Tape]]]
 
@@ -51,9 +53,9 @@ class Lengths:
             behind = self._down(neck, anatomy.on_skin(neck @ self._x, self._waist, -Z), -Z)
             tapes.append(
                 {
-                    "neck_to_bust": Arc(Path.of(to_bust), np.array(0)),
-                    "front_waist_length": Arc(Path.of(to_bust + to_waist[1:]), np.array(0)),
-                    "back_waist_length": Arc(Path.of(behind), np.array(0)),
+                    "neck_to_bust": Arc(Path.of(to_bust), FROM_THE_SIDE),
+                    "front_waist_length": Arc(Path.of(to_bust + to_waist[1:]), FROM_THE_SIDE),
+                    "back_waist_length": Arc(Path.of(behind), FROM_THE_SIDE),
                     "bust_to_underbust": Line(Path.of(self._down(bust, underbust, Z))),
                 }
             )
@@ -68,7 +70,7 @@ class Lengths:
         ):
             yield (
                 f"{girth}_{half}",
-                [Arc(Path.of(self._half_way_round(self._levels[girth] @ self._y, facing)), np.array(1))],
+                [Arc(Path.of(self._half_way_round(self._levels[girth] @ self._y, facing)), FROM_ABOVE)],
             )
 
     def _heights(self) -> Named:
@@ -92,14 +94,11 @@ class Lengths:
         _, middle_y, middle_z = surface.at(self._levels["waist"])
         between_legs = (y < middle_y + 0.02) & (y > anatomy.fork_height - 0.005)
         angles = np.where(between_legs, np.arctan2(z - middle_z, middle_y - y), np.nan)
-        _, crotch_y, crotch_z = surface.at(self._marks["crotch"])
-        lowest, spread = (
-            np.arctan2(crotch_z - middle_z, middle_y - crotch_y),
-            np.sinh(np.linspace(2, 0, 12)) / np.sinh(2),
-        )
-        front, back = (
-            surface.along(midline, angles, lowest + spread * (end - lowest)) for end in (np.pi / 2, -np.pi / 2)
-        )
+        _, bottom_y, bottom_z = surface.at(surface.edge_of(midline, -Y, Z))
+        bottom = np.arctan2(bottom_z - middle_z, middle_y - bottom_y)
+        # Seen from the waist, the turn between the legs takes few degrees, so the steps are small there.
+        steps = np.sinh(np.linspace(2, 0, 12)) / np.sinh(2)
+        front, back = (surface.along(midline, angles, bottom + steps * (end - bottom)) for end in RIGHT_ANGLES)
         yield "crotch_length", [Line(Path.of(front + back[-2::-1]))]
         yield "crotch_length_front", [Line(Path.of(front))]
 

@@ -126,10 +126,11 @@ class Surface:
         """The anchor where a cut passes `at` along `across`, the farthest `outward` of such places."""
         points = path.on(self.vertices)
         place, depth = (points @ across - at).reshape(-1, 2), (points @ outward).reshape(-1, 2)
-        passing = np.flatnonzero((place[:, 0] > 0) != (place[:, 1] > 0))
+        around = depth[np.abs(place) <= np.abs(place).min() + 0.03]
+        is_outer = depth >= (around.min() + around.max()) / 2
+        passing = np.flatnonzero(((place[:, 0] > 0) != (place[:, 1] > 0)) & is_outer.any(axis=1))
         if not len(passing):  # a hole, or just past the cut's end
-            distances = np.abs(place.ravel()) - 0.2 * depth.ravel()
-            return path.anchor(np.arange(len(points)) == distances.argmin(), len(self.vertices))
+            return self.along(path, np.where(is_outer, place, np.nan).ravel(), np.zeros(1))[0]
         segment, shares = passing[depth[passing].mean(axis=1).argmax()], np.zeros(place.shape)
         shares[segment] = np.abs(place[segment, ::-1]) / np.ptp(place[segment])
         return path.anchor(shares.ravel(), len(self.vertices))

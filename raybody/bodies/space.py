@@ -149,7 +149,7 @@ def build_space(recipe: Recipe, source: Source | None, out: Destination, fingerp
 
 def _fit_regression(shape: Shape, tapes: Tapes, people: Bodies) -> tuple[LabelRegression, dict[str, float]]:
     """The regression, and its mean error in centimetres on bodies that it has not seen."""
-    sampler = NeighbourSampler(people, AugmentSettings(neighbours=30, spread=1.1))
+    sampler = NeighbourSampler(people, AugmentSettings(spread=1.2))
     bodies = sampler.draw(
         2 * CHECKING_BODIES + BODIES_PER_TERM * count_terms(shape.components), np.random.default_rng(0)
     )

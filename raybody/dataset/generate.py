@@ -14,8 +14,6 @@ from raybody.dataset.reading import DatasetSummary
 from raybody.recipe.recipe import Recipe
 from raybody.runtime.artifact import Artifact, Destination, Draft, Plan, encode_json
 from raybody.runtime.cluster import Cluster
-from raybody.runtime.errors import InputError
-from raybody.runtime.migration import can_add_rows
 from raybody.runtime.progress import note, progress
 from raybody.silhouette.choice import FASTEST
 from raybody.silhouette.contour import SCALE
@@ -35,11 +33,6 @@ def generate_dataset(recipe: Recipe, space: Artifact, destination: Destination, 
         return finished
 
     out = draft.location
-    if (stored := Plan.read(out)) and not can_add_rows(stored.recipe, stored.format):
-        raise InputError(
-            f"{out} was made by an earlier release, whose capture gave other rows. "
-            "Finish it with that release, or generate into a new folder."
-        )
     for warning in SpaceSummary.of(space).warnings:
         note(f"Warning about {space.location}: {warning}")
     if draft.previous:  # it stays finished until nothing stands in the way

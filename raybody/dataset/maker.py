@@ -18,6 +18,7 @@ from raybody.dataset.layout import Shard
 from raybody.recipe.recipe import Recipe
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.errors import InputError
+from raybody.runtime.migration import limits_its_sampler
 from raybody.silhouette.choice import open_renderer
 from raybody.silhouette.contour import contours
 
@@ -36,7 +37,8 @@ class ShardMaker:
         self._held_out = functools.lru_cache(maxsize=1)(functools.partial(HeldOut.read, space))
         people = read_training_people(space)
         if recipe.augment.method == "neighbours":
-            self._sampler = NeighbourSampler(people, recipe.augment, self._template.rough_figures)
+            figures = self._template.rough_figures if limits_its_sampler(space.plan.format) else None
+            self._sampler = NeighbourSampler(people, recipe.augment, figures)
         else:
             refined = refine(people, recipe.augment)
             self._refined = refined[np.random.default_rng(recipe.seed).permutation(len(refined))]

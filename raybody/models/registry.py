@@ -7,7 +7,6 @@ from typing import Self
 
 from raybody.runtime.artifact import FORMAT, Artifact, Json, encode_json, read_versioned, refuse_foreign
 from raybody.runtime.errors import InputError
-from raybody.runtime.migration import upgraded_registry
 from raybody.runtime.storage import Location, PathLike
 
 STATE_FILE = "registry.json"
@@ -23,7 +22,7 @@ class Version:
     promoted: bool
     reason: str
     model: str  # its folder, within the registry
-    request: str | None  # a hash of the recipe and the inputs, if it is known
+    request: str  # a hash of the recipe and the inputs
     validation: Json  # what it was judged on
 
 
@@ -36,7 +35,7 @@ class Registry:
     @classmethod
     def find(cls, location: Location) -> Self | None:
         def parse(stored: Json) -> tuple[int | None, list[Version]]:
-            state = upgraded_registry(stored)
+            state = stored
             return state["current"], [Version(**version) for version in state["versions"]]
 
         found = read_versioned(location / STATE_FILE, parse)

@@ -23,7 +23,7 @@ BASIC = {
     "upper_arm": "Girth over the biceps, across the arm.",
     "elbow": "Girth at the elbow, across the arm.",
     "forearm": "Girth where the forearm is fullest, across the arm.",
-    "wrist": "Girth where the wrist is narrowest, across the arm.",
+    "wrist": "Girth where the hand begins, across the arm.",
     "shoulder_width": "From one shoulder point to the other, over the back and the nape.",
     "arm_length": "From the shoulder point, by the elbow, to the wrist, as on a hanging arm.",
     "inside_leg": "From the crotch straight down to the floor.",

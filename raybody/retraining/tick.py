@@ -1,7 +1,6 @@
 """One tick of a schedule: make a candidate from what has changed, and promote it only if it is no worse."""
 
 import functools
-from dataclasses import replace
 from datetime import UTC, datetime
 
 from raybody.bodies.space import build_space, read_split
@@ -66,11 +65,6 @@ class _Tick(Pipeline):
 
         self.make(STAGES)
         model = str(self.final_model.location).removeprefix(f"{registry.location}/")
-        if last and last.promoted and (last.request, last.model) == (None, model):
-            # Its request was not known, and the stages have just found its very model.
-            registry.versions[-1] = replace(last, request=request)
-            self._save()
-            return {"status": "unchanged", "current": registry.current}
         version = self._add_version(model, request)
         status = "promoted" if version.promoted else "rejected"
         return {"status": status, "current": registry.current, "version": describe(registry, version)}

@@ -11,7 +11,7 @@ import numpy as np
 import safetensors.numpy
 
 from raybody.runtime.errors import InputError
-from raybody.runtime.migration import upgraded_plan, upgraded_summary
+from raybody.runtime.migration import refuse_to_resume, upgraded_plan, upgraded_summary
 from raybody.runtime.progress import progress
 from raybody.runtime.storage import TEMPORARY_SUFFIX, Location, PathLike
 
@@ -202,10 +202,9 @@ class Draft:
     def finished(self, dispensable: Collection[str] = ()) -> Artifact | None:
         """The artifact, if an earlier run left nothing to do. Losing a `dispensable` file is no reason to redo it."""
         previous = self.previous
-        if previous is None or previous.plan.recipe != self.plan.recipe:
-            return None
-        lost = previous.files.keys() - with_right_size(self.location, previous.files).keys()
-        if not lost <= set(dispensable):
+        if previous is None or previous.plan.recipe != self.plan.recipe or self._lost(previous) - set(dispensable):
+            if stored := self._stored:
+                refuse_to_resume(stored.kind, stored.recipe, stored.format, self.location)
             return None
         if (self.location / MANIFEST).details():  # else another run has just begun to grow it
             sweep(self.location, self.plan)
@@ -243,6 +242,9 @@ class Draft:
         (self.location / MANIFEST).publish(encode_json(manifest))
         self.work.delete()
         return Artifact(self.location, self.plan, **manifest)
+
+    def _lost(self, previous: Artifact) -> set[str]:
+        return previous.files.keys() - with_right_size(self.location, previous.files).keys()
 
     def _check_folder(self) -> Plan | None:
         refuse_foreign(self.location, PLAN)

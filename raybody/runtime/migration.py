@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from raybody.runtime.errors import InputError
+
 Json = dict[str, Any]
 
 # The keys that format 2 added, at the values that describe a folder of format 1.
@@ -53,21 +55,23 @@ def upgraded_summary(summary: Json, kind: str, recipe: Json, stored_format: int)
     return summary | {"framing": {"image_height": capture["height"], **camera}}
 
 
-def upgraded_registry(state: Json) -> Json:
-    """A version's `request` is a hash that only its own format can compute."""
-    if state["format"] >= 3:
-        return state
-    return state | {"versions": [version | {"request": None} for version in state["versions"]]}
-
-
 def is_reusable(stored_format: int) -> bool:
     """In a registry. A space before format 4 has misplaced tapes, so `retrain` makes a new one."""
     return stored_format >= 4
 
 
-def can_add_rows(recipe: Json, stored_format: int) -> bool:
-    """Before format 4, the phone capture had other outfits, and so another column `outfit_m`."""
-    return stored_format >= 4 or recipe["capture"]["kind"] != "phone"
+def refuse_to_resume(kind: str, recipe: Json, stored_format: int, folder: object) -> None:
+    """Before format 4, a space had other tapes, and the phone capture had other outfits."""
+    if stored_format < 4 and (kind == "space" or (kind == "dataset" and recipe["capture"]["kind"] == "phone")):
+        raise InputError(
+            f"{folder} was begun by an earlier release, which made another kind of {kind}. "
+            "Finish it with that release, or use a new folder."
+        )
+
+
+def limits_its_sampler(space_format: int) -> bool:
+    """A lost shard of an earlier space must get the rows that it had."""
+    return space_format >= 4
 
 
 def upgraded_checkpoint_key(key: str) -> str:

@@ -4,10 +4,8 @@ import torch
 from torch import Tensor
 
 MAIN_GIRTHS = 3  # the chest, the waist and the hip come first
-MAIN_WEIGHT, MAIN_AMONG_LABELS = (
-    20.0,
-    5.0,
-)  # how many times each counts: among all tapes, and among a table's few labels
+# How many times each of them counts: among all the tapes, and among a table's few labels.
+MAIN_WEIGHT, MAIN_AMONG_LABELS = 20.0, 5.0
 
 
 def body_distance(coefficient_errors: Tensor, vertices: int) -> Tensor:

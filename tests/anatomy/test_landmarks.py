@@ -6,6 +6,7 @@ import raybody
 from raybody.anatomy.landmarks import Anatomy
 from raybody.anatomy.rig import JOINTS
 from raybody.anatomy.surface import Surface
+from raybody.anatomy.tailor import lay_tapes
 from raybody.bodies.template import Template
 from raybody.capture.phone.pose import FORWARD, SIDEWAYS, Poser
 from raybody.runtime.artifact import Artifact
@@ -48,6 +49,18 @@ def test_an_arm_is_as_long_in_any_pose_and_with_a_fist(template, measure, person
         found = measure(other)
         assert found["arm_length"] == pytest.approx(usual["arm_length"], abs=1)
         assert found["wrist"] == pytest.approx(usual["wrist"], abs=0.6)
+
+
+def test_holes_and_missing_hands_move_no_tape(template):
+    mean, faces = template.shape.mean, template.shape.faces
+    whole = Anatomy(Surface(mean, faces))
+    is_gone = template.rig.share("wrist") > 0.5
+    for name in ("left_bust_point", "right_underbust", "navel", "seat"):
+        is_gone |= np.linalg.norm(mean - whole.surface.at(whole.marks[name]), axis=1) < 0.012
+    holed = Anatomy(Surface(mean, faces[~is_gone[faces].any(axis=1)]))
+    usual, found = (lay_tapes(anatomy).measure(mean[None])[0] for anatomy in (whole, holed))
+    misses = dict(zip(template.measurements, 170 * np.abs(found - usual), strict=True))
+    assert misses.pop("arm_length") < 3 and max(misses.values()) < 2, misses
 
 
 def test_a_landmark_follows_its_feature_and_not_the_height(template):

@@ -48,6 +48,9 @@ def test_its_space_measures_as_it_did_and_says_that_it_should_be_made_again(old)
     assert [own["cm"] for own in list(found.values())[1:-1]] == pytest.approx(100 * people.measurements[0], abs=0.15)
     for result in raybody.inspect(old.space), raybody.space(out=old.space, overrides=old.settings):
         assert "Make the space again" in result["warnings"][0]
+    (old.space / "test.safetensors").unlink()
+    with pytest.raises(raybody.InputError, match="earlier release"):
+        raybody.space(out=old.space, overrides=old.settings)
 
 
 def test_its_phone_dataset_counts_as_finished_but_gets_no_rows_of_another_capture(old):

@@ -34,6 +34,7 @@ SHARES = dict(TAPES.values()) | {
 # Callipers press into flesh. Without this much more, in heights, a section would have to be square to have its girth.
 PRESSED = {
     "chestdepth": 0.006,
+    "underbustdepth": 0.006,
     "waistbreadth": 0.006,
     "waistdepth": 0.006,
     "hipbreadth": 0.0095,
@@ -67,6 +68,7 @@ class Callipers:
             **self._breadths_and_depths(tapes["abdomen"].tapes[0], girths.trunk(seat, seat, MIDDLE)[0]),
             **self._limbs(),
             **{name: _tape(tapes[name].tapes) for name in ESTIMATED},
+            "underbustdepth": _across(tapes["underbust"].tapes[0], Z),
         }
         self.is_of_frame = np.array([*(name.endswith(OF_FRAME) for name in self._gauges), False])
         self.columns = [*self._gauges, "weight"]

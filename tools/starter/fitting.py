@@ -22,7 +22,9 @@ TOLERANCES = {
     "thighcircumference": 0.0007,
     "hipbreadth": 0.0008,
     "waist": 0.002,
-    "mid_thigh": 0.003,
+    "mid_thigh": 0.002,
+    "knee": 0.002,
+    "underbustdepth": 0.002,
 }
 SCATTER = 0.6  # of the fields, before the fit: what was not measured varies too
 SUREST_BMI = 34  # few soldiers are heavier, so the girths that go with a greater weight are less sure

@@ -24,7 +24,11 @@ SOFTER_WHEN_HEAVY, USUAL_BMI = 2.2, 29
 
 # Girths that the survey lacks. Any weight that the others leave over would gather there. Each is a share of a column
 # for women and for men, after the means of ANSUR I and NHANES, and how that share grows with the belly.
-ESTIMATED = {"waist": ("waistcircumference", 0.92, 0.975, 0.2), "mid_thigh": ("thighcircumference", 0.84, 0.86, -0.1)}
+ESTIMATED = {
+    "waist": ("waistcircumference", 0.92, 0.975, 0.2),
+    "mid_thigh": ("thighcircumference", 0.84, 0.86, -0.15),
+    "knee": ("lowerthighcircumference", 0.92, 0.94, -0.15),
+}
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,9 @@ class Survey:
         for name, (column, women, men, slope) in ESTIMATED.items():
             shares = np.where(sexes == "f", women, men) + slope * fullness
             sizes[name] = shares * sizes[column]
+        # From the side, a man's trunk runs straight from the belly to the chest. A woman's does so below the bust.
+        straight = (sizes["waistdepth"] + sizes["chestdepth"]) / 2
+        sizes["underbustdepth"] = np.where(sexes == "f", 0.97 * sizes["waistdepth"], straight)
         return cls(sexes, ages, weights, sizes)
 
     @classmethod

@@ -27,7 +27,7 @@ class Wardrobe:
         self._joints = rig.joints(mean)
         spine = (rig.anchors @ mean)[:5]
         self._from_spine = (mean - np.interp(mean[:, 1], spine[:, 1], spine[:, 2])[:, None] * Z) * (X + Z)
-        named = dict([*self._hair(), *self._hands_and_feet(), *self._clothes(), *self._folds(), self._shoulders()])
+        named = dict([*self._hair(), *self._hands_and_feet(), *self._clothes(), *self._folds(), *self._muscles()])
         self.names, self.fields = list(named), np.array(list(named.values()), np.float32)
 
     def draw(self, settings: PhoneSettings, chance: Chance) -> np.ndarray:
@@ -54,6 +54,7 @@ class Wardrobe:
             "feet": chance.normal(usual) + usual * shoes, "uppers": shoes * chance.up_to(1.3 * usual, 0.5),
             "soles": shoes * chance.up_to(settings.soles_cm / 100, 0.8),
             "shrug": chance.normal(usual) - usual / 2, "shoulders": usual * chance.within((-2, 1)),
+            "yoke": usual * chance.within((-1.6, 1)), "knees": usual * chance.within((-1.2, 0.7)),
             "bust": usual * chance.within((-1, 3)),
             "top": chance.up_to(close) + top / 3, "drape": top + sometimes(0.3, 2 * close),
             "hem": top * chance.up_to(1, 1), "sleeves": top * chance.up_to(0.8, 1),
@@ -141,10 +142,13 @@ class Wardrobe:
         on_tube[:, 0] = side * np.maximum(side * on_tube[:, 0], -0.04)  # the two halves overlap in any stance
         return USUAL_HEIGHT * (on_tube - mean) * (X + Z) * smoothstep((0.485 - mean[:, 1:2]) / 0.035)
 
-    def _shoulders(self) -> Field:
-        """Few people have a soldier's, so a model must not read the rest of the body from them."""
+    def _muscles(self) -> Iterator[Field]:
+        """People vary widely in these, so a model must not read the torso from them."""
         near = smoothstep((0.06 - self._distance_from("shoulder")) / 0.04)
-        return "shoulders", near * smoothstep((self._mean[:, 1:2] - 0.76) / 0.03) * self._normals
+        yield "shoulders", near * smoothstep((self._mean[:, 1:2] - 0.76) / 0.03) * self._normals
+        level = (1 - self._on(*ARM, "head")) * self._normals * (X + Z)
+        yield "yoke", self._between(0.765, 0.84, 0.025) * level
+        yield "knees", self._between(0.25, 0.37, 0.06) * level
 
     def _distance_from(self, kind: str) -> np.ndarray:
         return np.min([np.linalg.norm(self._mean - self._joints[f"{side}_{kind}"], axis=1) for side in SIDES], 0)[

@@ -22,7 +22,7 @@ class ProfileSettings(ModelSettings):
     """Residual blocks."""
     channels: int = Field(default=48, ge=3, le=1024)
     """Channels of the first convolution. The later ones have more."""
-    noise: float = Field(default=0.3, ge=0, le=3)
+    noise: float = Field(default=0.4, ge=0, le=3)
     """Noise on its inputs in training, in standard deviations. It keeps it from trusting simulated details."""
 
     def build(self, sizes: Sizes) -> Profile:
