@@ -12,8 +12,8 @@ USUAL_SHOULDER = 0.1, 0.79
 SHOULDER_TO_WRIST = 0.31, 0.03  # between the joints: the usual length, and how far from it to look
 HAND_LENGTHS = np.linspace(0.15, 0.025, 51)
 HAND_BEGINS = 1.07  # times the narrowest girth of the forearm
-TRUST_IN_AXIS, FARTHEST_CORRECTION = 0.8, 0.02
-SHORTEST_FOREARM, LONGEST_WRIST, STUMP = 0.07, 0.02, 0.015
+TRUST_IN_AXIS, FARTHEST_CORRECTION = 0.88, 0.02
+SHORTEST_FOREARM, LONGEST_WRIST, STUMP = 0.07, 0.02, 0.01
 UPPER_ARM = 0.52  # of the arm's length between its joints
 ACROSS_POSES = unit(np.array([0.84, -0.54, 0]))  # a left arm's direction, midway between the A-pose and the T-pose
 

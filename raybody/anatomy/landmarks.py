@@ -165,9 +165,10 @@ class Anatomy:
         self._mark(f"{side}_shoulder_point", lambda: on_shoulder(past_joint))
         self.marks |= {f"{side}_{name}": joints[name] for name in ("elbow", "wrist")}
 
-        above = ~limb.free & (self._y > armpit[1] - 0.02)
-        region = limb.free | (above & (outward > abs(armpit[0])))
-        return Arm(limb.free | (above & (outward > abs(armpit[0]) + 0.012)), region, joints)
+        # Below an armpit, the ribs may be wider than it.
+        past_armpit = outward - abs(armpit[0]) - 2 * (armpit[1] + 0.005 - self._y).clip(0)
+        above = self._y > armpit[1] - 0.02
+        return Arm(limb.free | (above & (past_armpit > 0.012)), limb.free | (above & (past_armpit > 0)), joints)
 
     def _find_joints(self, side: str, axis: Axis) -> dict[str, np.ndarray]:
         """A landmark that was moved lies on the skin, and takes its joint along."""
@@ -208,7 +209,7 @@ class Anatomy:
             surface, leg, usual = self.surface, self.legs[side], KNEE * self.leg_length - KNEE_ABOVE_HOLLOW
             levels = usual + np.linspace(-0.05, 0.05, 15)
             girths = np.array([surface.girth(leg, self._y, level) for level in levels])
-            hollow = likeliest(levels, -_bulges(girths) / 0.003, usual, 0.008)
+            hollow = likeliest(levels, -_bulges(girths) / 0.001, usual, 0.012)
             return surface.edge_of(surface.cut(leg, self._y, hollow + KNEE_ABOVE_HOLLOW), Z, X)
 
         self._mark(f"{side}_knee", kneecap)

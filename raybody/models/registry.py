@@ -35,8 +35,7 @@ class Registry:
     @classmethod
     def find(cls, location: Location) -> Self | None:
         def parse(stored: Json) -> tuple[int | None, list[Version]]:
-            state = stored
-            return state["current"], [Version(**version) for version in state["versions"]]
+            return stored["current"], [Version(**version) for version in stored["versions"]]
 
         found = read_versioned(location / STATE_FILE, parse)
         return found and cls(location, *found)

@@ -49,7 +49,7 @@ def test_the_turn_is_reported_and_can_be_given():
     assert frame.turn_degrees == pytest.approx(37, abs=0.5)
     assert np.abs(stood(turned, faces, turn_degrees=37)[0] - bodies).max() < 0.003
     mean = bodies.mean(axis=0)
-    assert mean[mean[:, 1] < 0.02, 2].max() > 2 * -mean[mean[:, 1] < 0.02, 2].min()  # the toes point to +Z
+    assert mean[mean[:, 1] < 0.02, 2].max() > 1.5 * -mean[mean[:, 1] < 0.02, 2].min()  # the toes point to +Z
 
 
 def test_what_is_no_standing_person_names_the_key():

@@ -32,10 +32,10 @@ def test_the_starter_bodies_are_compact_closed_adults():
 @pytest.mark.parametrize("sex", ANSUR)
 def test_they_measure_as_the_soldiers_of_their_height_and_weight_do(space, sex):
     scans, tapes = starter.read_scans(), Template.read(Artifact.open(space)).tapes
-    bodies = scans.vertices[scans.sexes == SEXES[sex]][:500]
+    bodies = scans.vertices[scans.sexes == SEXES[sex]]
     heights, weights = np.ptp(bodies[..., 1], axis=1), DENSITY * volumes(bodies, scans.faces)
-    alike = weights / heights**2 < 36
+    alike = weights / heights**2 < 35
     lines = np.linalg.lstsq(terms(heights, weights)[alike], 100 * tapes.measure(bodies[alike]))[0]
     (height, weight), usual = ANSUR[sex]
     found = dict(zip(tapes.measurements, (terms(np.array([height]), np.array([weight])) @ lines)[0], strict=True))
-    assert {name: found[name] for name in usual} == pytest.approx(usual, abs=1.2)
+    assert {name: found[name] for name in usual} == pytest.approx(usual, abs=1)

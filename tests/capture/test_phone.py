@@ -51,7 +51,7 @@ def test_every_key_changes_what_is_drawn(template):
     renderer = KernelRenderer(template.shape.faces, 64, 64)
 
     def drawn(settings):
-        return Phone(settings, template, renderer).draw(np.full(300, 1.7), np.random.default_rng(0))
+        return Phone(settings, template, renderer).draw(np.full(1000, 1.7), np.random.default_rng(0))
 
     usual = drawn(PhoneSettings())
     for key, value in PhoneSettings().model_dump(exclude=set(CaptureSection.model_fields)).items():

@@ -43,7 +43,16 @@ class Simplifier:
         self._averaging, self._normals = averaging_of(body, self.faces), vertex_normals(body, self.faces)[:, None]
         x, y, _ = body.T[..., None, None]
         self._on_trunk = smoothstep((0.085 - np.abs(x)) / 0.012) * smoothstep((0.175 - np.abs(y - 0.665)) / 0.02)
-        self._softness = 0.1 * (~on_hand[self._kept, None, None] & (y > FOOT) & (y < 1 - HEAD)) + 0.4 * self._on_trunk
+        on_lips = (
+            (np.abs(x) < 0.025)
+            & (np.abs(y - 0.897) < 0.012)
+            & (body[:, 2:, None] > body[body[:, 1] > 0.9, 2].max() - 0.03)
+        )
+        self._softness = (
+            0.6 * on_lips
+            + 0.1 * (~on_hand[self._kept, None, None] & (y > FOOT) & (y < 1 - HEAD))
+            + 0.4 * self._on_trunk
+        )
 
     def __call__(self, bodies: np.ndarray) -> np.ndarray:
         """As in tight clothes, which hide nipples and muscles, and bridge the trunk's hollows."""
