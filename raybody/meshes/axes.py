@@ -131,6 +131,6 @@ def _find_facing(body: np.ndarray, covariance: np.ndarray) -> float:
     feet_ahead = middle(0, 0.03) - middle(0.06, 0.15)
     if not abs(feet_ahead) > 0.01:
         raise InputError(
-            "Cannot tell the bodies' front from their back. They must stand straight. If they do, set bodies.turn_degrees."
+            "Cannot tell the bodies' front from their back. If they stand straight, set bodies.turn_degrees."
         )
     return angle if feet_ahead > 0 else angle + np.pi

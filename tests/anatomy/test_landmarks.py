@@ -3,7 +3,7 @@ import pytest
 import trimesh
 
 import raybody
-from raybody.anatomy.landmarks import Anatomy
+from raybody.anatomy.landmarks import KNEE_ABOVE_HOLLOW, Anatomy
 from raybody.anatomy.rig import JOINTS
 from raybody.anatomy.surface import Surface
 from raybody.anatomy.tailor import lay_tapes
@@ -37,18 +37,20 @@ def posed(template, body, **turns):
     return Poser(template.shape.mean, template.rig)(body[..., None].copy(), angles, np.full(1, 1.7))[..., 0]
 
 
-@pytest.mark.parametrize("person", range(4))
-def test_an_arm_is_as_long_in_any_pose_and_with_a_fist(template, measure, person):
-    body, rig = people()[0][person], template.rig
+def with_fists(rig, body):
     joints = rig.joints(body)
-    wrists = np.where(body[:, :1] > 0, joints["left_wrist"], joints["right_wrist"])
-    from_wrist = np.linalg.norm(body - wrists, axis=1, keepdims=True).clip(0.06)
-    fists = body + rig.share("wrist")[:, None] * (body - wrists) * ((0.06 + 0.3 * (from_wrist - 0.06)) / from_wrist - 1)
-    usual = measure(body)
-    for other in fists, with_arms_raised(body[None], rig, 62)[0], posed(template, body, elbow=-30):
-        found = measure(other)
-        assert found["arm_length"] == pytest.approx(usual["arm_length"], abs=1)
-        assert found["wrist"] == pytest.approx(usual["wrist"], abs=0.6)
+    from_wrist = body - np.where(body[:, :1] > 0, joints["left_wrist"], joints["right_wrist"])
+    past_palm = (1 - 0.06 / np.linalg.norm(from_wrist, axis=1, keepdims=True)).clip(0)
+    return body - 0.7 * rig.share("wrist")[:, None] * past_palm * from_wrist
+
+
+def test_an_arm_is_as_long_in_any_pose_and_with_a_fist(template, measure):
+    misses = []  # (bodies, poses, 2)
+    for body in 1.7 * template.shape.mean, *people()[0][:4]:
+        raised, bent = with_arms_raised(body[None], template.rig, 62)[0], posed(template, body, elbow=-30)
+        usual, *others = map(measure, (body, with_fists(template.rig, body), raised, bent))
+        misses.append([[abs(other[name] - usual[name]) for name in ("arm_length", "wrist")] for other in others])
+    assert (np.array([misses[0], np.mean(misses, axis=0)]) < [1, 0.4]).all() and np.max(misses) < 2
 
 
 def test_holes_and_missing_hands_move_no_tape(template):
@@ -66,10 +68,15 @@ def test_holes_and_missing_hands_move_no_tape(template):
 def test_a_landmark_follows_its_feature_and_not_the_height(template):
     mean, faces = template.shape.mean, template.shape.faces
     usual = Anatomy(Surface(mean, faces))
-    for name in ("left_bust_point", "left_neck_point", "left_knee", "seat", "crotch"):
+    for name in ("left_bust_point", "left_neck_point", "seat", "crotch"):
         level = usual.height(name)
         raised = mean + 0.015 * np.exp(-0.5 * ((mean[:, 1:2] - level) / 0.06) ** 2) * [0, 1, 0]
         assert 0.006 < Anatomy(Surface(raised, faces)).height(name) - level < 0.02, name
+
+    knee, centre = usual.height("left_knee"), usual.surface.at(usual.joints()["left_knee"])
+    pinch = 0.15 * np.exp(-0.5 * ((mean[:, 1:2] - knee) / 0.015) ** 2) * (mean[:, :1] > 0)
+    pinched = Anatomy(Surface(mean - pinch * (mean - centre) * [1, 0, 1], faces))
+    assert pinched.height("left_knee") == pytest.approx(knee + KNEE_ABOVE_HOLLOW, abs=0.005)
 
 
 def test_every_measurement_of_the_waist_starts_at_one_level(template):

@@ -62,7 +62,7 @@ def test_every_kind_of_batch_norm_ends_with_the_mean_of_two_workers(dataset, clu
 
 def test_a_network_of_the_wrong_size_is_refused_before_any_row_is_made(meshes, space, tmp_path):
     shutil.copytree(space, tmp_path / "space")
-    with pytest.raises(raybody.InputError, match=r"gives the shape \(2, 47\).*sizes\.outputs \(48\)"):
+    with pytest.raises(raybody.InputError, match=r"gives the shape \(2, 70\).*sizes\.outputs \(71\)"):
         raybody.run(out=tmp_path, overrides=untidy_model() | {"bodies.source": meshes, "model.missing_outputs": 1})
     assert [path.name for path in tmp_path.iterdir()] == ["space"]
 
@@ -79,7 +79,7 @@ def test_a_model_whose_plugin_has_changed_is_never_overwritten_or_misread(datase
     with pytest.raises(raybody.InputError, match=r"model\.dropout, which its plug-in no longer has"):
         raybody.load_model(tmp_path)
 
-    plan["recipe"]["model"] = {"name": "untidy", "missing_outputs": 24}
+    plan["recipe"]["model"] = {"name": "untidy", "missing_outputs": 47}
     (tmp_path / "plan.json").write_text(json.dumps(plan))
     with pytest.raises(raybody.InputError, match="do not fit the code of the model untidy"):
         raybody.load_model(tmp_path)

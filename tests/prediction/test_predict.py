@@ -14,7 +14,7 @@ import raybody
 from raybody.bodies.space import HeldOut
 from raybody.capture.studio import StudioSettings
 from raybody.dataset.reading import Dataset
-from raybody.meshes.drawing import SILHOUETTE, TAPE
+from raybody.meshes.drawing import SILHOUETTE, TAPES
 from raybody.people.metadata import HEIGHT_ONLY
 from raybody.runtime.artifact import Artifact
 from raybody.silhouette.kernel import KernelRenderer
@@ -60,7 +60,7 @@ def test_a_held_out_person_is_measured_and_meshed(loaded, person, dataset, tmp_p
     assert list(body.measurements.values()) == pytest.approx(100 * from_row, abs=1)
     assert body.warnings == []
     body.save_picture(tmp_path / "body.png")
-    assert {TAPE, SILHOUETTE} <= {colour for _, colour in Image.open(tmp_path / "body.png").getcolors(2**20)}
+    assert {TAPES[0], SILHOUETTE} <= {colour for _, colour in Image.open(tmp_path / "body.png").getcolors(2**20)}
     for name in ("body.glb", "body.OBJ", "body.ply"):
         body.save_mesh(tmp_path / name)
         mesh = trimesh.load_mesh(tmp_path / name, process=False)

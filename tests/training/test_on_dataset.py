@@ -71,7 +71,7 @@ def test_the_saved_model_is_the_best_on_validation_and_has_its_curves(dataset, c
     coefficients, lengths = model.body_model.infer(rows.contours, rows.metadata.only(HEIGHT_ONLY))
     vertices = np.linalg.norm(coefficients - rows.coefficients, axis=1) / np.sqrt(len(model.template.shape.mean))
     misses = np.average(
-        np.abs(lengths - rows.measurements) / rows.metadata.height[:, None], axis=1, weights=[5] * 3 + [1] * 21
+        np.abs(lengths - rows.measurements) / rows.metadata.height[:, None], axis=1, weights=[20] * 3 + [1] * 44
     )
     loss = 100 * (vertices.mean() + misses.mean())
     assert loss == pytest.approx(min(losses), rel=1e-3)
