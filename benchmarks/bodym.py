@@ -13,8 +13,10 @@ import typer
 import raybody
 from benchmarks.commands import timed
 from raybody.evaluation.on_people import people_errors
-from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT
+from raybody.models.saved import Model
+from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT, Inputs
 from raybody.people.table import People
+from raybody.prediction.answers import answer
 from raybody.prediction.labelled import Labelled
 from raybody.prediction.pairs import PairReader
 
@@ -50,6 +52,8 @@ def main(bodym: Path, out: Path, model: Path | None = None) -> None:
     for inputs, given in {"height": HEIGHT_ONLY, "height, weight": WITH_WEIGHT}.items():
         offsets = people_errors(simulated, training, known, given).measurements
         misses = people_errors(simulated, test, rows, given).measurements
+        raw = _without_offsets(simulated, rows, test.labels, given)
+        print(f"| Simulation, `abdomen` as the waist | {inputs} | {' | '.join(f'{figure:.2f}' for figure in raw)} | |")
         figures = (np.abs(misses[name] - np.median(offsets[name])).mean() for name in GIRTHS)
         print(f"| Simulation, less offsets | {inputs} | {' | '.join(f'{figure:.2f}' for figure in figures)} | |")
         print(f"| Those offsets | {inputs} | {' | '.join(f'{np.median(offsets[name]):.1f}' for name in GIRTHS)} | |")
@@ -70,6 +74,13 @@ def main(bodym: Path, out: Path, model: Path | None = None) -> None:
         formats = {"mae_cm": ".2f", "spread_cm": ".2f", "coverage": ".0%"}
         cells = (f"{errors[name][key]:{form}}" for key, form in formats.items() for errors in full.values())
         print(f"| {name} | {' | '.join(cells)} |")
+
+
+def _without_offsets(model: Model, rows: Labelled, labels: list[str], inputs: Inputs) -> np.ndarray:
+    """BodyM's waist lies at the navel."""
+    found = answer(model, rows.contours, rows.metadata.only(inputs)).centimetres
+    ours = found[:, [model.measurements.index(name) for name in ("chest", "abdomen", "hip")]]
+    return np.abs(ours - 100 * rows.labels[:, [labels.index(name) for name in GIRTHS]]).mean(axis=0)
 
 
 def _some_subjects(table: Path, out: Path) -> Path:
