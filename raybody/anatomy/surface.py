@@ -42,11 +42,10 @@ class Surface:
     def vertex(self, number: int) -> np.ndarray:
         return np.eye(1, len(self.vertices), number)[0]
 
-    def nearest(self, point: np.ndarray, vertices: np.ndarray | None = None) -> np.ndarray:
+    def nearest(self, point: np.ndarray, vertices: np.ndarray) -> np.ndarray:
         """The anchor on the skin that is nearest to a point. `vertices` are the same mesh's in another frame."""
         from trimesh import triangles
 
-        vertices = self.vertices if vertices is None else vertices
         faces = self.faces[self.skin[self.faces].all(axis=1)]
         faces = faces[np.linalg.norm(vertices[faces] - point, axis=2).min(axis=1).argsort()[:NEARBY]]
         closest = triangles.closest_point(vertices[faces], np.tile(point, (len(faces), 1)))

@@ -122,6 +122,9 @@ class Measurement:
     definition: str
     tapes: list[Tape]  # averaged: on a limb, the left one and the right one
 
+    def measure(self, bodies: np.ndarray) -> np.ndarray:
+        return np.mean([tape.measure(bodies) for tape in self.tapes], axis=0)
+
     @property
     def is_own(self) -> bool:
         return self.definition.startswith(FROM_THE_RECIPE)
@@ -133,8 +136,7 @@ class Tapes:
 
     def measure(self, bodies: np.ndarray) -> np.ndarray:
         """(bodies, measurements)."""
-        means = [np.mean([tape.measure(bodies) for tape in m.tapes], axis=0) for m in self.measurements.values()]
-        return np.column_stack(means)
+        return np.column_stack([measurement.measure(bodies) for measurement in self.measurements.values()])
 
     def rivalries(self, bodies: np.ndarray) -> np.ndarray:
         """(bodies, pairs): by how much one level's girth exceeds another's. At zero, a search changes its mind."""

@@ -3,26 +3,21 @@
 Its people are six starter bodies.
 """
 
-import json
-import tarfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 import raybody
+from tests.runtime.released import folders_of, unpack
 
 pytestmark = pytest.mark.usefixtures("trains_here")
 
 
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(Path(__file__).parent / "formats/format-1.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    answers, registry = json.loads((tmp_path / "answers.json").read_text()), tmp_path / "registry"
-    folders = {kind: next((registry / f"{kind}s").iterdir()) for kind in ("space", "dataset", "model")}
-    settings = answers.pop("settings") | {"bodies.source": tmp_path / "people.npz"}
-    return SimpleNamespace(registry=registry, how={"recipe": "studio", "overrides": settings}, **folders, **answers)
+    answers = unpack(1, tmp_path)
+    how = {"recipe": "studio", "overrides": answers.pop("settings")}
+    return SimpleNamespace(how=how, **folders_of(tmp_path / "registry"), **answers)
 
 
 def test_it_opens_whole_and_answers_as_it_did(old):

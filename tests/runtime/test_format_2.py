@@ -5,8 +5,6 @@ folder of a run with `mlp`. Every person in them is a starter body.
 """
 
 import json
-import tarfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +16,7 @@ from raybody.dataset import receipts
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.storage import Location
 from raybody.training.checkpoint import Checkpoint
+from tests.runtime.released import unpack
 
 pytestmark = pytest.mark.usefixtures("trains_here")
 
@@ -26,10 +25,7 @@ NO_RAY = "127.0.0.1:9"
 
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(Path(__file__).parent / "formats/format-2.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    answers = json.loads((tmp_path / "answers.json").read_text())
-    answers["settings"] |= {"bodies.source": tmp_path / "people.npz"}
+    answers = unpack(2, tmp_path)
     return SimpleNamespace(folder=tmp_path, masks=[tmp_path / f"masks/0{view}.png" for view in "fs"], **answers)
 
 

@@ -4,8 +4,6 @@ Its people are eight of that release's starter bodies.
 """
 
 import json
-import tarfile
-from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -14,6 +12,7 @@ import pytest
 import raybody
 from raybody.bodies.space import HeldOut
 from raybody.runtime.artifact import Artifact, flatten
+from tests.runtime.released import folders_of, unpack
 from tests.support import write_obj
 
 pytestmark = pytest.mark.usefixtures("trains_here")
@@ -23,12 +22,8 @@ NO_RAY = "127.0.0.1:9"
 
 @pytest.fixture
 def old(tmp_path):
-    with tarfile.open(Path(__file__).parent / "formats/format-3.tar.xz") as archive:
-        archive.extractall(tmp_path, filter="data")
-    answers, registry = json.loads((tmp_path / "answers.json").read_text()), tmp_path / "registry"
-    folders = {kind: next((registry / f"{kind}s").iterdir()) for kind in ("space", "dataset", "model")}
-    answers["settings"] |= {"bodies.source": tmp_path / "people.npz"}
-    return SimpleNamespace(folder=tmp_path, registry=registry, **folders, **answers)
+    answers = unpack(3, tmp_path)
+    return SimpleNamespace(folder=tmp_path, **folders_of(tmp_path / "registry"), **answers)
 
 
 def test_it_opens_whole_and_answers_as_it_did(old):

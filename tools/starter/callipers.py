@@ -8,7 +8,7 @@ from raybody.anatomy.girths import MIDDLE, Girths
 from raybody.anatomy.landmarks import CROTCH_ABOVE_FORK, SIDES, Anatomy
 from raybody.anatomy.surface import Surface, X, Z
 from raybody.anatomy.tailor import lay_tapes
-from raybody.anatomy.tape import Girth, Tape
+from raybody.anatomy.tape import Girth, Measurement, Tape
 from raybody.meshes.geometry import DENSITY, unit, volumes
 from raybody.meshes.sections import Path
 from tools.starter.survey import ESTIMATED, USUAL_BELLY, Survey
@@ -27,10 +27,8 @@ HEIGHTS = {
     "cervicaleheight": "nape", "acromialheight": "shoulder_point", "axillaheight": "armpit",
     "chestheight": "bust_point", "kneeheightmidpatella": "knee",
 }  # fmt: skip
-SHARES = dict(TAPES.values()) | {
-    "axillaheight": 0.955,
-    "acromialheight": 0.995,
-}  # the survey marks the top of the fold, above the fork
+# The survey marks the top of the armpit's fold, above the fork, and the acromion, above our shoulder point.
+SHARES = dict(TAPES.values()) | {"axillaheight": 0.955, "acromialheight": 0.995}
 # Callipers press into flesh. Without this much more, in heights, a section would have to be square to have its girth.
 PRESSED = {
     "chestdepth": 0.006,
@@ -60,14 +58,14 @@ class Callipers:
         self._faces, tapes, girths = faces, lay_tapes(anatomy).measurements, Girths(anatomy)
         lower_thigh, seat = anatomy.height("knee") + ABOVE_KNEECAP, anatomy.height("seat")
         self._gauges: dict[str, Gauge] = {
-            **{column: _tape(tapes[name].tapes) for name, (column, _) in TAPES.items()},
+            **{column: tapes[name].measure for name, (column, _) in TAPES.items()},
             "crotchheight": self._crotch(),
-            "lowerthighcircumference": _tape(girths.leg(lower_thigh, lower_thigh, MIDDLE)),
+            "lowerthighcircumference": Measurement("", girths.leg(lower_thigh, lower_thigh, MIDDLE)).measure,
             **{column: _height(anatomy.anchor(name)) for column, name in HEIGHTS.items()},
             "waistheightomphalion": _height(girths.levels["abdomen"]),
             **self._breadths_and_depths(tapes["abdomen"].tapes[0], girths.trunk(seat, seat, MIDDLE)[0]),
             **self._limbs(),
-            **{name: _tape(tapes[name].tapes) for name in ESTIMATED},
+            **{name: tapes[name].measure for name in ESTIMATED},
             "underbustdepth": _across(tapes["underbust"].tapes[0], Z),
         }
         self.is_of_frame = np.array([*(name.endswith(OF_FRAME) for name in self._gauges), False])
@@ -119,10 +117,6 @@ class Callipers:
             "footlength": _extent(foot, Z),
             "footbreadthhorizontal": _extent(foot, X),
         }
-
-
-def _tape(tapes: list[Tape]) -> Gauge:
-    return lambda bodies: np.mean([tape.measure(bodies) for tape in tapes], axis=0)
 
 
 def _height(anchor: np.ndarray) -> Gauge:

@@ -16,6 +16,7 @@ FLESH_FIELDS = 90
 # Flesh comes and goes over the whole body, by regions, and in smaller places: the reach and the share of each.
 FLESH_SCALES = (1, 0.5), (0.16, 0.7), (0.08, 0.3)
 FLESH = 0.08  # of a part's radius
+SMOOTHING = 15  # rounds
 SWAY = 0.003  # of the height
 
 
@@ -33,11 +34,9 @@ def flesh_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
     on_back = (1 - on_limb) * smoothstep((y - 0.57) / 0.05) * smoothstep((joints["chest"][2] - 0.03 - z) / 0.04)
     radii *= (1 - 0.5 * on_shoulder) * (1 - 0.5 * on_back)
     # Averaged normals cancel in a crease, so flesh does not fold over itself there.
-    outward = _smoothed(vertex_normals(mean, faces) * radii[:, None], anatomy, 15)
+    outward = _smoothed(vertex_normals(mean, faces) * radii[:, None], anatomy)
 
-    places = np.column_stack(
-        [np.abs(mean[:, 0]), mean[:, 1], mean[:, 2], 0.1 * _smoothed(rig.share(*ARM), anatomy, 15)]
-    )
+    places = np.column_stack([np.abs(mean[:, 0]), mean[:, 1], mean[:, 2], 0.1 * _smoothed(rig.share(*ARM), anatomy)])
     knots = places[np.unique((places / 0.025).round(), axis=0, return_index=True)[1]]
 
     def covariance(points: np.ndarray) -> np.ndarray:
@@ -55,21 +54,21 @@ def frame_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
 
 def posture_fields(anatomy: Anatomy, rig: Rig) -> np.ndarray:
     """(fields, vertices, 3): curves of the side view. They end at the neck, so that they do not bend the skull."""
-    y, on_arm = anatomy.surface.vertices[:, 1:2], _smoothed(rig.share(*ARM), anatomy, 15)[:, None]
+    y, on_arm = anatomy.surface.vertices[:, 1:2], _smoothed(rig.share(*ARM), anatomy)[:, None]
     level = (y + on_arm * (0.79 - y)).clip(0, 0.88)
     return np.array([SWAY * min(1, 3 / waves) * np.sin(waves * np.pi * level) * Z for waves in range(1, 6)], np.float32)
 
 
-def _smoothed(values: np.ndarray, anatomy: Anatomy, rounds: int) -> np.ndarray:
+def _smoothed(values: np.ndarray, anatomy: Anatomy) -> np.ndarray:
     averaging = averaging_of(anatomy.surface.vertices, anatomy.surface.faces)
-    for _ in range(rounds):
+    for _ in range(SMOOTHING):
         values = averaging @ values
     return values
 
 
 def _proportions(anatomy: Anatomy, rig: Rig) -> Iterator[np.ndarray]:
     mean = anatomy.surface.vertices
-    (x, y, z), on_arm = mean.T[..., None], _smoothed(rig.share(*ARM), anatomy, 15)[:, None]
+    (x, y, z), on_arm = mean.T[..., None], _smoothed(rig.share(*ARM), anatomy)[:, None]
     mirrored = np.column_stack([np.abs(x), y, z])
     level = y + on_arm * (anatomy.height("shoulder_point") - 0.03 - y)  # an arm goes where its shoulder goes
     for waves in range(1, 9):
