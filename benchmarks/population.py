@@ -11,7 +11,7 @@ from raybody.bodies.sexes import SEXES
 from raybody.meshes.geometry import DENSITY
 from tools.starter.anny_bodies import standing
 from tools.starter.callipers import TAPES, Callipers
-from tools.starter.survey import ESTIMATED, Survey
+from tools.starter.survey import Survey
 
 
 def main(ansur: Path) -> None:
@@ -21,10 +21,7 @@ def main(ansur: Path) -> None:
     callipers = Callipers(bodies.mean(axis=0), scans.faces)
     found = callipers(bodies)
     weights = DENSITY * found[:, -1] ** 2 * heights**3
-    bmi, names = (
-        weights / heights**2,
-        [name for name in callipers.columns[:-1] if name not in (*ESTIMATED, "underbustdepth")],
-    )
+    bmi, names = weights / heights**2, callipers.surveyed
     print(f"Heights {100 * heights.min():.0f} to {100 * heights.max():.0f} cm; BMI {bmi.min():.1f} to {bmi.max():.1f}")
 
     for sex, sign in SEXES.items():

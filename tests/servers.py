@@ -43,6 +43,15 @@ def kill_family(pid):
             member.kill()
 
 
+@contextlib.contextmanager
+def suspended(processes):
+    with contextlib.ExitStack() as stack:
+        for process in processes:
+            process.suspend()
+            stack.callback(process.resume)
+        yield
+
+
 def kill_tree(process):
     if process.poll() is None:
         kill_family(process.pid)

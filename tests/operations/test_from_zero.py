@@ -10,7 +10,7 @@ from raybody.runtime.cluster import Cluster
 from raybody.runtime.placement import Workers
 from raybody.runtime.storage import Location
 from tests.autoscaling import IDLE_SECONDS, AutoscalingCluster
-from tests.servers import kill_family
+from tests.servers import kill_family, suspended
 from tests.support import (
     JOBS,
     command,
@@ -84,7 +84,11 @@ def test_regenerate_loses_a_node_and_makes_the_shards_of_a_local_run(cloud, new_
     assert new_nodes() == []
     submitter = submitted(cloud, "regenerate.yaml", out, LARGE, "--stage=generate")
     wait_for(lambda: Location.at(f"{out}/dataset/train").children())
-    kill_family(both_nodes_with(cloud, "ray::MapWorker")[0].pid)
+    lost, spared = both_nodes_with(cloud, "ray::MapWorker")
+    # The other actor could else finish the work before the loss is noticed, and no new node would be needed.
+    with suspended(descendants(spared.pid, "ray::MapWorker")):
+        kill_family(lost.pid)
+        wait_for(lambda: len(new_nodes()) > 2)
     assert "Waiting for 2 workers of 1 CPU each to render" in log_of(submitter)
     assert new_nodes() == ["render"] * 3
 

@@ -57,7 +57,7 @@ class Callipers:
         self.anatomy = anatomy = Anatomy(Surface(mean, faces))
         self._faces, tapes, girths = faces, lay_tapes(anatomy).measurements, Girths(anatomy)
         lower_thigh, seat = anatomy.height("knee") + ABOVE_KNEECAP, anatomy.height("seat")
-        self._gauges: dict[str, Gauge] = {
+        surveyed: dict[str, Gauge] = {
             **{column: tapes[name].measure for name, (column, _) in TAPES.items()},
             "crotchheight": self._crotch(),
             "lowerthighcircumference": Measurement("", girths.leg(lower_thigh, lower_thigh, MIDDLE)).measure,
@@ -65,9 +65,10 @@ class Callipers:
             "waistheightomphalion": _height(girths.levels["abdomen"]),
             **self._breadths_and_depths(tapes["abdomen"].tapes[0], girths.trunk(seat, seat, MIDDLE)[0]),
             **self._limbs(),
-            **{name: tapes[name].measure for name in ESTIMATED},
-            "underbustdepth": _across(tapes["underbust"].tapes[0], Z),
         }
+        estimated = {name: tapes[name].measure for name in ESTIMATED}
+        self._gauges = surveyed | estimated | {"underbustdepth": _across(tapes["underbust"].tapes[0], Z)}
+        self.surveyed = list(surveyed)  # the first of the columns
         self.is_of_frame = np.array([*(name.endswith(OF_FRAME) for name in self._gauges), False])
         self.columns = [*self._gauges, "weight"]
 
