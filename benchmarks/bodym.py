@@ -16,9 +16,7 @@ from raybody.evaluation.on_people import people_errors
 from raybody.models.saved import Model
 from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT, Inputs
 from raybody.people.table import People
-from raybody.prediction.answers import answer
 from raybody.prediction.labelled import Labelled
-from raybody.prediction.pairs import PairReader
 
 GIRTHS = "chest", "waist", "hip"
 FEW = 200
@@ -45,7 +43,7 @@ def main(bodym: Path, out: Path, model: Path | None = None) -> None:
 
     simulated = raybody.load_model(model)
     training, test = (People.read(bodym / name, labelled=True) for name in ("train.csv", "testA.csv"))
-    (known, _), (rows, refused) = (Labelled.read(table, PairReader.of(simulated)) for table in (training, test))
+    (known, _), (rows, refused) = (Labelled.read_for(simulated, table) for table in (training, test))
     print(f"Answered {len(rows):,} of {len(rows) + refused:,} pairs\n")
     print("| Training | Inputs | Chest | Waist | Hip | Coverage |\n|---|---|---|---|---|---|")
     full: dict[str, Any] = {}
@@ -78,7 +76,7 @@ def main(bodym: Path, out: Path, model: Path | None = None) -> None:
 
 def _without_offsets(model: Model, rows: Labelled, labels: list[str], inputs: Inputs) -> np.ndarray:
     """BodyM's waist lies at the navel."""
-    found = answer(model, rows.contours, rows.metadata.only(inputs)).centimetres
+    found = np.array([own.centimetres for own in rows.answers(model, inputs)])
     ours = found[:, [model.measurements.index(name) for name in ("chest", "abdomen", "hip")]]
     return np.abs(ours - 100 * rows.labels[:, [labels.index(name) for name in GIRTHS]]).mean(axis=0)
 

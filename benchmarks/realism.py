@@ -29,7 +29,7 @@ def main(dataset: str, people: Path, picture: Path | None = None) -> None:
     """`people` is a table of real masks, such as BodyM's train.csv. `picture` shows real pairs above simulated ones."""
     simulated = Dataset.open(dataset)
     reader = PairReader(simulated.points, DatasetSummary.of(simulated.artifact).framing)
-    real, _ = Labelled.read(People.read(people, labelled=True), reader)
+    real, _ = Labelled.read(People.read(people, labelled=True), reader, lambda rows: [[]] * len(rows))
     report(real.contours, real.subjects, simulated.read("train", 0, len(real)).contours, picture)
 
 

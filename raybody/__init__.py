@@ -42,6 +42,7 @@ _HOMES = {
     "VIEWS": "raybody.capture.base",
     "Cameras": "raybody.silhouette.camera",
     "InputError": "raybody.runtime.errors",
+    "Refused": "raybody.prediction.problems",
     "RaybodyError": "raybody.runtime.errors",
 }
 __all__ = list(_HOMES)

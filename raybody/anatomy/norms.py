@@ -23,6 +23,11 @@ def terms(heights: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.column_stack([np.ones(len(heights)), heights, np.sqrt(weights / heights)])
 
 
+def usual_cm(name: str) -> float:
+    """A standard measurement of an average adult."""
+    return 100 * float((terms(np.array([1.7]), np.array([75])) @ json.loads(FILE.read_bytes())[name]["line"])[0])
+
+
 def out_of_range(tapes: Tapes, lengths: np.ndarray, heights: np.ndarray, weights: np.ndarray) -> list[str]:
     """A sentence for each standard tape whose mean over these people, of (people, measurements), is unlikely."""
     norms: Mapping[str, dict] = json.loads(FILE.read_bytes())

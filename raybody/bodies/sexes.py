@@ -34,7 +34,7 @@ def sexes_in(table: Location, ids: list[str]) -> np.ndarray:
     full_ids = {person.lstrip("0"): person for person in ids if numbers[person.lstrip("0")] == 1}
     known = set(ids)
     sexes: dict[str, float] = {}
-    for row in read_table(table, ["id", "sex"], {"subject": "id", "gender": "sex"}).rows:
+    for row in read_table(table, ["id", "sex"], {"subject": "id", "gender": "sex"}).rows():
         person = row.cells.get("id", "")
         person = person.rpartition(".")[0] if suffix(person) in MESH_SUFFIXES else full_ids.get(person, person)
         word = row.cells.get("sex", "")

@@ -36,7 +36,8 @@ def _text(value: Any) -> str:
 
 def evaluation(result: Result) -> Lines:
     guess = result["height_only"]
-    yield f"Errors in cm, on {result['people']:,} people ({result['samples']:,} pairs; {result['refused']:,} refused)"
+    samples = f"{result['samples']:,} " + ("pairs" if result["pairs"] == 1 else f"groups of {result['pairs']} pairs")
+    yield f"Errors in cm, on {result['people']:,} people ({samples}; {result['refused']:,} refused)"
     yield f"from the masks and the {', '.join(result['inputs'])}:"
     yield f"{'':<20}{'mean':>8}{'bias':>8}{'90th':>8}{'from height alone':>20}"
     for label, key in ("vertex mean", "vertex_mean_cm"), ("vertex max", "vertex_max_cm"):
@@ -65,6 +66,9 @@ def body(result: Result) -> Lines:
         yield f"{name:<20}{value[unit]:>7.1f} {unit}{interval}"
     for name, angle in result["angles"].items():
         yield f"{name:<20}{angle['degrees']:>7.1f} degrees"
+    for problem in result.get("problems", ()):
+        pair = f" in pair {problem['pair']}" if "pair" in problem else ""
+        yield f"Problem{pair} ({problem['code']}): {problem['message']}"
     yield from warnings(result)
 
 

@@ -113,13 +113,16 @@ def evaluate(
     data: Data = None,
     people: People = None,
     inputs: Annotated[str | None, Option(help="What the model is told, of height,weight,sex.")] = None,
+    pairs: Annotated[int, Option(metavar="N", help="Combine this many rows of a subject into each answer.")] = 1,
     segmenter: Segmenter = None,
     report: Annotated[str | None, Option(metavar="DIR", help="Also write a report to this folder.")] = None,
     plugins: Plugins = None,
     as_json: AsJson = False,
 ) -> None:
     """Measure a model's errors on a dataset's test people, or on a people table."""
-    result = raybody.evaluate(model, data, people=people, inputs=inputs, segmenter=segmenter, report=report)
+    result = raybody.evaluate(
+        model, data, people=people, inputs=inputs, pairs=pairs, segmenter=segmenter, report=report
+    )
     show(result, as_json, chain(printing.evaluation(result), summaries.evaluation(result, NextStep(plugins))))
 
 

@@ -83,6 +83,8 @@ def results(result: Result) -> Lines:
     yield f"Results: {result['path']}, with {result['rows'] - result['refused']:,} of {result['rows']:,} rows measured."
     if result["refused"]:
         yield "The column `status` says why each other row was refused."
+    if result["problems"]:
+        yield f"Rows with problems: {', '.join(f'{code} {count:,}' for code, count in result['problems'].items())}."
 
 
 def masks(result: Result, step: NextStep) -> Lines:

@@ -4,12 +4,12 @@ from collections.abc import Collection
 
 from raybody.dataset.reading import Dataset
 from raybody.evaluation.on_dataset import height_only_errors, model_errors
-from raybody.evaluation.on_people import guessing_errors, people_errors
+from raybody.evaluation.on_people import groups_of, guessing_errors, people_errors
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.metadata import ALL_INPUTS, HEIGHT_ONLY, Inputs
 from raybody.people.table import People
+from raybody.prediction.combining import MAX_PAIRS
 from raybody.prediction.labelled import Labelled
-from raybody.prediction.pairs import PairReader
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
@@ -21,15 +21,21 @@ def evaluate(
     *,
     people: PathLike | People | None = None,
     inputs: str | Collection[str] | None = None,
+    pairs: int = 1,
     segmenter: PathLike | None = None,
     report: PathLike | Location | None = None,
 ) -> Json:
     """Errors on a dataset's test people or on a people table, beside those of guessing from height alone.
 
     `inputs` are what the model is told: by default the height on a dataset, and all that a table gives.
+    Each answer combines `pairs` rows of one subject of the table.
     """
     if (data is None) == (people is None):
         raise InputError("Give either --data or --people to evaluate on.")
+    if not 1 <= pairs <= (MAX_PAIRS if data is None else 1):
+        raise InputError(f"--pairs must be 1 to {MAX_PAIRS:,}, and needs --people.")
+    if report is not None:
+        (Location.at(report) / "report.html").require_writable()
     wanted = _read_inputs(inputs) if inputs else ALL_INPUTS if people else HEIGHT_ONLY
     model = load_model(model)
     if data is not None:
@@ -38,12 +44,15 @@ def evaluate(
         given = Inputs(weight=True, sex=bool(errors.sexes.any()))
     elif people is not None:
         table = people if isinstance(people, People) else People.read(people, labelled=True)
-        rows, refused = Labelled.read(table, PairReader.of(model, segmenter))
-        errors, guess = people_errors(model, table, rows, wanted), guessing_errors(table, rows)
+        rows, refused = Labelled.read_for(model, table, wanted, segmenter)
+        groups = groups_of(rows, pairs)
+        errors, guess = people_errors(model, table, rows, wanted, groups), guessing_errors(table, rows[groups[:, 0]])
+        refused += pairs * (len(groups) - len(errors.subjects))
         given = rows.metadata.given()
     result = {
         "model": str(model.artifact.location),
         "inputs": (model.summary.inputs & wanted & given).names,
+        "pairs": pairs,
         "refused": refused,
         **errors.summary(),
         **errors.by_group(),

@@ -10,7 +10,6 @@ from raybody.bodies.template import Template
 from raybody.dataset.reading import Dataset
 from raybody.evaluation.errors import Errors, Surfaces
 from raybody.meshes.axes import turn_between, turning
-from raybody.models.intervals import half_widths
 from raybody.models.saved import Model
 from raybody.people.metadata import HEIGHT_ONLY, Inputs
 from raybody.recipe.measurements import AS_LABELLED
@@ -39,7 +38,7 @@ def model_errors(model: Model, dataset: Dataset, part: str, inputs: Inputs = HEI
             note(f"Left out, since a table defines them and not these tapes: {', '.join(labelled)}.")
             predicted = {name: values for name, values in predicted.items() if name not in labelled}
         errors = _compare(coefficients, predicted, model.template, dataset, HeldOut.read(dataset.artifact, part))
-    shares = half_widths(model.outputs, np.array([inputs.weight]))
+    shares = model.half_widths.calibrated(is_weighed=inputs.weight)
     return replace(errors, margins=dict(zip(model.measurements, (100 * lengths * shares).T, strict=True)))
 
 

@@ -14,7 +14,7 @@ FINER = 2  # drawn at this scale, then reduced, for smooth edges
 SKIN = np.array([222, 210, 198])
 LIGHT = unit(np.array([-0.4, 0.45, 1]))
 TAPES = (200, 40, 60), (20, 110, 60), (30, 80, 190), (190, 100, 0), (130, 50, 160)
-BONE, SILHOUETTE = (20, 80, 170), (50, 55, 65)
+BONE, SILHOUETTE, OUTLINE = (20, 80, 170), (50, 55, 65), (0, 200, 220)
 LETTERS = 13 * FINER
 
 Lines = Sequence[np.ndarray]  # each is (points, 3)
@@ -48,10 +48,27 @@ def draw_body(
     return canvas.image.reduce(FINER)
 
 
-def draw_contour(contour: np.ndarray, title: str = "", pixels: int = 600) -> Image.Image:
-    """Of (2, points)."""
-    canvas = _Canvas(contour.T, pixels, title)
+def draw_contour(
+    contour: np.ndarray,
+    title: str = "",
+    pixels: int = 600,
+    *,
+    outline: np.ndarray | None = None,
+    marks: Mapping[str, tuple[float, float]] | None = None,
+) -> Image.Image:
+    """Of (2, points), with another `outline` over it. Each of the `marks` boxes a band, in shares of its height."""
+    canvas, boxes = _Canvas(contour.T, pixels, title, list(marks or {})), {}
     canvas.pen.polygon(canvas.place(contour.T).ravel().tolist(), SILHOUETTE)
+    if outline is not None:
+        canvas.pen.line(
+            canvas.place(np.vstack([outline.T, outline.T[:1]])).ravel().tolist(), OUTLINE, 2 * FINER, "curve"
+        )
+    (left, low), (right, high) = contour.min(axis=1), contour.max(axis=1)
+    for number, (name, band) in enumerate((marks or {}).items()):
+        bottom, top = low + np.array(band) * (high - low)
+        box = np.array([[left, top], [right, top], [right, bottom], [left, bottom], [left, top]])
+        boxes[name] = [canvas.place(box + 0.008 * (1 + number) * np.sign(box - box[:4].mean(axis=0)))]
+    canvas.draw_tapes(boxes)
     return canvas.image.reduce(FINER)
 
 

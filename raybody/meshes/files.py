@@ -12,6 +12,7 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location
 
 MESH_SUFFIXES = ".obj", ".ply", ".off", ".glb", ".mat"
+UNNUMBERED = ".stl"  # it lists each triangle by itself, so it cannot hold registered scans
 MAX_VERTICES = 200_000
 MAX_BYTES = 200_000_000
 NO_POINTS, NO_FACES = np.empty((0, 3)), np.empty((0, 3), np.int32)
@@ -44,6 +45,15 @@ def check_mesh(vertices: np.ndarray, faces: np.ndarray, name: str) -> None:
         raise InputError(f"{name} has faces with vertex numbers outside 0 to {len(vertices) - 1}.")
 
 
+def renumbered(vertices: np.ndarray, faces: np.ndarray, known: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The mesh with the vertex numbers of the `known` triangles, if it lists the same ones in the same order."""
+    if faces.shape != known.shape:
+        return vertices, faces
+    numbered = np.zeros((known.max() + 1, 3), vertices.dtype)
+    numbered[known] = vertices[faces]
+    return (numbered, known) if np.array_equal(numbered[known], vertices[faces]) else (vertices, faces)
+
+
 def triangles(polygons: np.ndarray) -> np.ndarray:
     fan = [(0, corner, corner + 1) for corner in range(1, polygons.shape[1] - 1)]
     return polygons[:, fan].reshape(-1, 3)
@@ -55,8 +65,8 @@ def suffix(name: str) -> str:
 
 def _parse(file: Location) -> tuple[np.ndarray, np.ndarray]:
     kind = suffix(file.name)
-    if kind not in MESH_SUFFIXES:
-        raise InputError(f"{file} is not a mesh. Give one of: {', '.join(MESH_SUFFIXES)}.")
+    if kind not in (*MESH_SUFFIXES, UNNUMBERED):
+        raise InputError(f"{file} is not a mesh. Give one of: {', '.join(MESH_SUFFIXES)}, {UNNUMBERED}.")
     data = file.read(limit=MAX_BYTES)
     try:
         return _parse_obj(data) if kind == ".obj" else _parse_mat(data) if kind == ".mat" else _parse_other(data, kind)
@@ -102,6 +112,8 @@ def _parse_other(data: bytes, kind: str) -> tuple[np.ndarray, np.ndarray]:
 
     scene = trimesh.load_scene(io.BytesIO(data), kind[1:], process=False, fix_texture=False, skip_materials=True)
     whole: Any = scene.to_geometry()
+    if kind == UNNUMBERED:
+        whole.merge_vertices()
     return np.asarray(whole.vertices), np.asarray(getattr(whole, "faces", NO_FACES))
 
 

@@ -1,5 +1,6 @@
 """A model as a folder. It holds weights and a template, and no one's body."""
 
+import functools
 from dataclasses import dataclass, fields
 
 import safetensors.torch
@@ -8,6 +9,7 @@ from torch import nn
 
 from raybody.bodies.template import Template
 from raybody.models.body_model import BodyModel
+from raybody.models.intervals import HalfWidths
 from raybody.models.registry import open_model
 from raybody.models.rough import RoughFit
 from raybody.models.settings import ModelSettings, Sizes, stored_settings
@@ -41,9 +43,13 @@ class Model:
         return self.body_model.measurements
 
     @property
-    def outputs(self) -> list[Output]:
+    def outputs(self) -> dict[str, Output]:
         """In the order of `measurements`."""
-        return [self.summary.measurements[name] for name in self.measurements]
+        return {name: self.summary.measurements[name] for name in self.measurements}
+
+    @functools.cached_property
+    def half_widths(self) -> HalfWidths:
+        return HalfWidths(self.outputs)
 
     @property
     def segmenter(self) -> str | None:
@@ -52,8 +58,7 @@ class Model:
 
     def interval_origins(self) -> dict[str, Origin]:
         """For each measurement that has an interval."""
-        outputs = zip(self.measurements, self.outputs, strict=True)
-        return {name: output.interval.origin for name, output in outputs if output.interval}
+        return {name: output.interval.origin for name, output in self.outputs.items() if output.interval}
 
 
 ModelLike = Model | PathLike | Location

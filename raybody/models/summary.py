@@ -22,6 +22,17 @@ class Interval(Summary):
     people: int
     share: float
     share_with_weight: float
+    persistent: float = 1
+    """The part of the error's variance that more photos of the same person do not remove."""
+    persistent_with_weight: float = 1
+
+
+class Familiar(Summary):
+    """What the model has learned from, so that the capture check does not hold it against a pair."""
+
+    heights_cm: tuple[float, float] = 143, 210
+    doubts: dict[str, float] = Field(default={})
+    """By the code of a problem that is usual in its training rows."""
 
 
 class Output(Summary):
@@ -46,6 +57,7 @@ class ModelSummary(Summary):
     knows_weight: bool = True
     knows_sex: bool
     training: Json
+    familiar: Familiar | None = None
     validation_errors_cm: dict[str, float] | None = None
     """The mean absolute error of each measurement, from the height alone."""
 

@@ -12,7 +12,7 @@ from raybody.bodies.preview import draw_tapes
 from raybody.bodies.template import Template, at_height, exact_labels
 from raybody.meshes.axes import stand
 from raybody.meshes.drawing import as_png
-from raybody.meshes.files import read_faces, read_mesh
+from raybody.meshes.files import UNNUMBERED, read_faces, read_mesh, renumbered, suffix
 from raybody.meshes.geometry import welded, wound_outward
 from raybody.meshes.sections import is_same_surface
 from raybody.recipe import DEFAULT_RECIPE
@@ -41,6 +41,8 @@ def measure(
     if settings.bodies.template:
         known_faces = read_faces(Location.at(settings.bodies.template))
     vertices, faces = read_mesh(file, known_faces)
+    if template and suffix(file.name) == UNNUMBERED:
+        vertices, faces = renumbered(vertices, faces, template.shape.faces)
     faces = welded(vertices[None], faces)
     if template and not (len(vertices) == len(template.shape.mean) and is_same_surface(faces, template.shape.faces)):
         raise InputError(f"{file} has another topology than {space}. Register it, or leave the space out.")

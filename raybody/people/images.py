@@ -7,6 +7,7 @@ from typing import IO, Any, Protocol, runtime_checkable
 
 import numpy as np
 from PIL import Image, ImageOps
+from pillow_heif import register_heif_opener
 
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
@@ -17,6 +18,7 @@ MAX_CHANNELS = 4
 PLAIN_MODES = "1", "L", "I", "I;16", "I;16B", "F", "RGB"
 
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # MAX_PIXELS stands in for it
+register_heif_opener()
 
 
 @runtime_checkable
@@ -49,8 +51,8 @@ def read_image(image: ImageLike, name: str) -> np.ndarray:
         return _pixels_of(Image.open(io.BytesIO(_bytes_of(image, name))), name)
     except Image.DecompressionBombError:
         raise _too_large(name) from None
-    except (OSError, ValueError, SyntaxError):
-        raise InputError(f"{name} is not an image that can be read. Save it as PNG or JPEG.") from None
+    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+        raise InputError(f"{name} is not an image that can be read. Save it as PNG, JPEG or HEIC.") from None
 
 
 def _bytes_of(image: PathLike | Location | Bytes | IO[bytes], name: str) -> Bytes:

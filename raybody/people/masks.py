@@ -14,6 +14,8 @@ MAX_GREY = 0.25  # of the body's area: soft edges are a few hundredths, a photo 
 MAX_OTHER_COLOURS = 0.06  # the same
 LEAST_CLEAR = 0.2  # of a cut-out
 SAMPLED_SIDE = 200
+MAX_PARTS, MAX_ON_BORDER = 64, 0.3
+LEAST_OTHER_PARTS = 0.01  # of the body's area, beside its largest part
 SPECK = 0.003  # of the largest piece's area
 MAX_DETACHED = 0.15  # of the body's area
 MAX_GAP = 0.05  # of the height
@@ -29,6 +31,8 @@ class NoMask(InputError):
 def two_tones(image: np.ndarray, name: str) -> np.ndarray:
     """Bytes that are 1 on the person, who is whatever the image's border is not."""
     image = image.view(np.uint8) if image.dtype == bool else image
+    if (ground := _ground_of_parts(image)) is not None:
+        return (np.atleast_3d(image) != ground).any(axis=2).view(np.uint8)
     image = _in_one_channel(image, name) if image.ndim == 3 else image
     low, high = float(image.min()), float(image.max())
     if not low < high:
@@ -41,6 +45,24 @@ def two_tones(image: np.ndarray, name: str) -> np.ndarray:
     if np.count_nonzero(np.abs(shades - 0.5) < 0.3) > MAX_GREY * np.count_nonzero(_sampled(body)):
         raise NoMask(name)
     return body
+
+
+def _ground_of_parts(image: np.ndarray) -> np.ndarray | None:
+    """The background's value, if a few flat patches on it label the parts of a body. A soft edge is not flat."""
+    sample = np.atleast_3d(_sampled(image))
+    codes = sample @ (1024.0 ** np.arange(sample.shape[2]))  # one number for each colour
+    border = np.concatenate([codes[0], codes[-1], codes[:, 0], codes[:, -1]])
+    is_person = codes != np.median(border)
+    if (border != np.median(border)).mean() > MAX_ON_BORDER or len(np.unique(codes[is_person])) > MAX_PARTS:
+        return None
+    inner = codes[1:-1, 1:-1]
+    is_flat = (
+        (inner == codes[2:, 1:-1]) & (inner == codes[1:-1, 2:]) & (inner == codes[:-2, :-2]) & is_person[1:-1, 1:-1]
+    )
+    areas = np.unique(inner[is_flat], return_counts=True)[1]
+    if areas.sum() - areas.max(initial=0) <= LEAST_OTHER_PARTS * is_person.sum() or areas.sum() < is_person.sum() / 4:
+        return None
+    return sample[~is_person][0]
 
 
 def _sampled(image: np.ndarray) -> np.ndarray:

@@ -1,5 +1,6 @@
 """Reading a height, a weight and a sex as people write them."""
 
+import functools
 import re
 
 import numpy as np
@@ -13,6 +14,10 @@ HEIGHTS_CM = 100, 250
 WEIGHTS_KG = 20, 350
 LENGTH_UNITS = {"cm": 1, "m": 100, "mm": 0.1, "in": 2.54, "inches": 2.54}
 WEIGHT_UNITS = {"kg": 1, "lb": 0.45359237, "lbs": 0.45359237}
+SPELLINGS = {
+    "cm": r"cms|centimet(er|re)s?", "mm": r"millimet(er|re)s?", "m": r"met(er|re)s?", "in": r"inch|ins",
+    "kg": r"kgs|kilos?|kilogram(me)?s?", "lb": r"pounds?",
+}  # fmt: skip
 
 
 def read_metadata(height: float | str, weight: float | str | None = None, sex: str | None = None) -> Metadata:
@@ -43,4 +48,10 @@ def _weight_kg(weight: float | str) -> float:
 def quantity(stated: float | str, units: dict[str, float]) -> float:
     """NaN if it is not understood. A bare number is in the first unit."""
     match = re.fullmatch(rf"({NUMBER})\s?([a-z]*)", plain(str(stated)))
-    return read_number(match[1]) * units.get(match[2] or next(iter(units)), np.nan) if match else np.nan
+    return read_number(match[1]) * units.get(symbol(match[2]) or next(iter(units)), np.nan) if match else np.nan
+
+
+@functools.lru_cache
+def symbol(unit: str) -> str:
+    """As `lb` for `pounds`. Any other word stays as it is."""
+    return next((short for short, spellings in SPELLINGS.items() if re.fullmatch(spellings, unit)), unit)

@@ -1,22 +1,20 @@
 """A people table: real people's images, what they state, and what a tape found."""
 
 import math
-import re
-from collections.abc import Collection
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Self
 
+from raybody.people.columns import PLAIN, Columns
 from raybody.people.metadata import Metadata
-from raybody.people.stated import LENGTH_UNITS, WEIGHT_UNITS, quantity, read_metadata
-from raybody.recipe.measurements import NAME_PATTERN, RESERVED
+from raybody.people.stated import LENGTH_UNITS, quantity, read_metadata
 from raybody.runtime.artifact import digest, encode_json
 from raybody.runtime.errors import InputError, Unavailable
+from raybody.runtime.progress import note
 from raybody.runtime.storage import Location, PathLike
 from raybody.runtime.tables import Row, is_blank, read_number, read_table
 
-MAX_LABELS = 200
-LABEL_UNITS = "cm", "mm", "in", "inches"
 LABELS_CM = 1, 300
 SYNONYMS = {"gender": "sex", "subject_id": "subject"}
 
@@ -37,6 +35,23 @@ class Person:
         return self.metadata.height[0]
 
 
+class PeopleFile:
+    """Unless it is `labelled`, its rows are read one by one, and none is kept."""
+
+    def __init__(self, uri: PathLike | Location, *, labelled: bool) -> None:
+        self.file = Location.at(uri)
+        self.table = read_table(self.file, ["subject", "front", "side"], SYNONYMS)
+        if next(self.table.rows(), None) is None:
+            raise InputError(f"{self.file} has no rows under its header.")
+        self._rows = list(self.table.rows()) if labelled else None
+        self.columns = Columns.of(self.file, self.table, self._rows)
+        if self.columns.ignored:
+            note(f"{self.file}: {self.columns.remark}")
+
+    def people(self) -> Iterator[Person]:
+        return (_person(row, self.columns, self.file) for row in self._rows or self.table.rows())
+
+
 @dataclass(frozen=True)
 class People:
     file: Location
@@ -46,24 +61,8 @@ class People:
 
     @classmethod
     def read(cls, uri: PathLike | Location, *, labelled: bool) -> Self:
-        file = Location.at(uri)
-        table = read_table(file, ["subject", "front", "side"], SYNONYMS)
-        units = {column: _split_unit(column) for column in table.columns}
-        names = [name for name, _ in units.values() if name]
-        if "height" not in names:
-            raise InputError(f"{file} has no column height_cm. A model needs each person's height.")
-        if repeated := [name for name in names if names.count(name) > 1]:
-            raise InputError(f"{file} gives {repeated[0]} in two columns. Keep one.")
-        if not table.rows:
-            raise InputError(f"{file} has no rows under its header.")
-        # `checked_in` is no length in inches.
-        wordy = {name for column, (name, unit) in units.items() if unit != "cm" and _has_no_numbers(table.rows, column)}
-        labels = [name for name in names if labelled and name not in wordy and not re.fullmatch(RESERVED, name)]
-        if labelled and not 0 < len(labels) <= MAX_LABELS:
-            raise InputError(f"{file} has {len(labels)} columns such as waist_cm. Give 1 to {MAX_LABELS} as labels.")
-        if odd := [name for name in labels if not re.match(NAME_PATTERN, name)]:
-            raise InputError(f"{file}: name the label {odd[0]} in at most 48 of a to z, 0 to 9 and _.")
-        return cls(file, labels, [_person(row, units, labels, file) for row in table.rows])
+        source = PeopleFile(uri, labelled=labelled)
+        return cls(source.file, source.columns.labels, list(source.people()))
 
     def of(self, subjects: set[str]) -> Self:
         return replace(self, rows=[person for person in self.rows if person.subject in subjects], whole=self.rows)
@@ -89,25 +88,15 @@ def _content_of(image: Location) -> bytes:
         return b""
 
 
-def _has_no_numbers(rows: list[Row], column: str) -> bool:
-    return all(math.isnan(quantity(row.cells.get(column, ""), LENGTH_UNITS)) for row in rows)
-
-
-def _split_unit(column: str) -> tuple[str, str]:
-    name, _, unit = column.rpartition("_")
-    if column in ("height", "weight"):
-        return column, ""
-    return (name, unit) if unit in {"weight": WEIGHT_UNITS, "height": LENGTH_UNITS}.get(name, LABEL_UNITS) else ("", "")
-
-
-def _person(row: Row, units: dict[str, tuple[str, str]], labels: Collection[str], table: Location) -> Person:
+def _person(row: Row, columns: Columns, table: Location) -> Person:
     subject = row.cells.get("subject", "")
-    cells = {column: cell for column, cell in row.cells.items() if not is_blank(cell) or (column, cell) == ("sex", "0")}
+    wanted = ((column, row.cells.get(column, "")) for column in (*PLAIN, *columns.figures))
+    cells = {column: cell for column, cell in wanted if not is_blank(cell) or (column, cell) == ("sex", "0")}
     # A bare number is in its column's unit.
     stated = {
         name: cells[column] + ("" if math.isnan(read_number(cells[column])) else unit)
-        for column, (name, unit) in units.items()
-        if name and column in cells
+        for column, (name, unit, _) in columns.figures.items()
+        if column in cells
     }
     try:
         given = cells | stated | ({"subject": subject} if subject else {})
@@ -116,7 +105,7 @@ def _person(row: Row, units: dict[str, tuple[str, str]], labels: Collection[str]
             raise InputError(row.fault or f"The row has no {missing[0]}.")
         metadata = read_metadata(stated["height"], stated.get("weight"), cells.get("sex"))
         images = [table.beside(cells[view]) for view in ("front", "side")]
-        known = {name: _label(name, stated[name]) for name in labels if name in stated}
+        known = {name: _label(name, stated[name]) for name in columns.labels if name in stated}
         return Person(subject, row.line, images, metadata, known)
     except Unavailable:
         raise

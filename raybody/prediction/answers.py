@@ -1,15 +1,20 @@
 """What a model makes of pairs of contours."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from raybody.models.intervals import half_widths
+from raybody.bodies.augment import Bodies
+from raybody.models.body_model import Prediction
 from raybody.models.saved import Model
-from raybody.people.metadata import Metadata
+from raybody.people.metadata import Inputs, Metadata
+from raybody.prediction.pairs import Pair
+from raybody.prediction.problems import Problem, Refused
+from raybody.prediction.screening import familiar_to, problems_in, screened
 
-ROUGH_SHARE = 0.12  # the least half-width of a rough answer's interval
+ROUGH_DOUBT = 0.12
 ROUGH_ANSWER = (
     "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
     "This is a rough estimate from their widths, and may be wrong by 10 cm or more."
@@ -17,22 +22,71 @@ ROUGH_ANSWER = (
 
 
 @dataclass(frozen=True)
-class Answers:
-    coefficients: np.ndarray  # (rows, components)
-    centimetres: np.ndarray  # (rows, measurements)
-    margins: np.ndarray  # (rows, measurements): half of each 90% interval
-    is_rough: np.ndarray  # (rows,)
+class Answer:
+    coefficients: np.ndarray  # (components,)
+    centimetres: np.ndarray  # (measurements,)
+    doubt: float
+    is_weighed: bool
+    problems: list[Problem]
+    warnings: list[str]
+    pairs: float = 1  # how many independent ones it is worth
+
+    def margins(self, model: Model) -> np.ndarray:
+        """Half of each 90% interval, in centimetres."""
+        shares = model.half_widths.for_people(self.doubt, is_weighed=self.is_weighed, pairs=self.pairs)
+        return np.abs(self.centimetres) * shares
 
 
-def answer(model: Model, contours: np.ndarray, metadata: Metadata) -> Answers:
-    shape, metadata = model.template.shape, metadata.only(model.summary.inputs)
-    coefficients, lengths = model.body_model.infer(contours, metadata)
+Outcome = Answer | Refused
+
+
+def answer(model: Model, contours: np.ndarray, doubts: np.ndarray, metadata: Metadata) -> list[Answer]:
+    """Of every row, however grave its problems. `doubts` are the check's."""
+    told, weight_ratios = metadata.only(model.summary.inputs), np.ones(len(contours))
+    (coefficients, lengths), is_rough = _infer(model, contours, told)
+    if (is_stated := metadata.weight > 0).any():
+        weight_ratios[is_stated] = metadata.weight[is_stated] / _seen_weights(
+            model, contours[is_stated], told[is_stated]
+        )
+    answers = []
+    for row, own in enumerate(screened(familiar_to(model), doubts, metadata.height, weight_ratios)):
+        problems, doubt, warnings = problems_in(own), float(own.max()), []
+        if is_rough[row]:
+            problems = problems or [Problem.of("unfamiliar", is_grave=False)]
+            doubt, warnings = max(doubt, ROUGH_DOUBT), [ROUGH_ANSWER]
+        answers.append(Answer(coefficients[row], 100.0 * lengths[row], doubt, told.weight[row] > 0, problems, warnings))
+    return answers
+
+
+def outcomes(model: Model, pairs: Sequence[Pair | Refused], metadata: Metadata) -> list[Outcome]:
+    """An answer for each pair that has no grave problem. `metadata` has a row for each."""
+    read = {row: pair for row, pair in enumerate(pairs) if isinstance(pair, Pair)}
+    found: dict[int, Outcome] = {row: pair for row, pair in enumerate(pairs) if isinstance(pair, Refused)}
+    if read:
+        contours, doubts = np.array([p.contours for p in read.values()]), np.array([p.doubts for p in read.values()])
+        for (row, pair), own in zip(read.items(), answer(model, contours, doubts, metadata[list(read)]), strict=True):
+            problems = pair.problems or own.problems
+            is_refused = any(problem.is_grave for problem in problems)
+            found[row] = (
+                Refused.because_of(problems) if is_refused else replace(own, warnings=pair.warnings + own.warnings)
+            )
+    return [found[row] for row in range(len(pairs))]
+
+
+def _infer(model: Model, contours: np.ndarray, metadata: Metadata) -> tuple[Prediction, np.ndarray]:
+    """Also says for which rows the network gave no person's body, and the rough fit stands in."""
+    shape, (coefficients, lengths) = model.template.shape, model.body_model.infer(contours, metadata)
     is_rough = ~(shape.outlier_score(coefficients) < model.summary.outlier_limit)
     if is_rough.any():
         shapes, relative = torch.tensor(model.rough(contours[is_rough])).float().tensor_split([shape.components], dim=1)
-        heights = torch.tensor(metadata.height[is_rough])
         coefficients[is_rough] = shapes
-        lengths[is_rough] = model.body_model.in_metres(shapes, relative, heights).detach()
-    shares = half_widths(model.outputs, metadata.weight > 0)
-    shares[is_rough] = np.maximum(shares[is_rough], ROUGH_SHARE)
-    return Answers(coefficients, 100.0 * lengths, 100 * np.abs(lengths) * shares, is_rough)
+        lengths[is_rough] = model.body_model.in_metres(
+            shapes, relative, torch.tensor(metadata.height[is_rough])
+        ).detach()
+    return Prediction(coefficients, lengths), is_rough
+
+
+def _seen_weights(model: Model, contours: np.ndarray, metadata: Metadata) -> np.ndarray:
+    """Of the meshes that the model finds when it is told no weight."""
+    (coefficients, _), _ = _infer(model, contours, metadata.only(Inputs(weight=False, sex=True)))
+    return model.template.label(Bodies(coefficients, metadata.height, metadata.sex))[1].clip(1)

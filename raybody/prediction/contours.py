@@ -10,6 +10,7 @@ from raybody.models.summary import ModelSummary
 from raybody.people.images import ImageLike
 from raybody.people.stated import read_metadata
 from raybody.prediction.pairs import PairReader
+from raybody.prediction.problems import Refused
 from raybody.recipe.loading import load_recipe
 from raybody.runtime.artifact import Plan
 from raybody.runtime.storage import Location, PathLike
@@ -30,7 +31,11 @@ def contours(
     They are sampled as in the dataset or the model that `like` names, and else as in the default recipe.
     The `height` matters only for a capture with a fixed frame, in which a taller body covers more pixels.
     """
-    pair = _reader(like, segmenter)([front, side], read_metadata(height).height[0])
+    (pair,) = _reader(like, segmenter).read([(front, side)], read_metadata(height).height[0])
+    if isinstance(pair, Refused):
+        raise pair
+    if pair.problems:
+        raise Refused.because_of(pair.problems)
     return pair.contours / np.float32(SCALE)
 
 

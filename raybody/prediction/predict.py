@@ -1,20 +1,24 @@
-"""From a front mask, a side mask and a height to measurements and a mesh."""
+"""From front and side masks and a height to measurements and a mesh."""
 
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
+from typing import Self
 
 import numpy as np
 import torch
 
 from raybody.anatomy import angles
-from raybody.anatomy.tape import Drop, Girth, Line, Loop, Tapes
-from raybody.models.saved import ModelLike, load_model
+from raybody.bodies.template import Template
+from raybody.models.saved import Model, ModelLike, load_model
 from raybody.people.images import ImageLike
+from raybody.people.metadata import Metadata
 from raybody.people.stated import read_metadata
-from raybody.people.table import People
-from raybody.prediction.answers import ROUGH_ANSWER, answer
-from raybody.prediction.pairs import PairReader
-from raybody.prediction.results import write_results
+from raybody.people.table import PeopleFile
+from raybody.prediction.answers import Answer, outcomes
+from raybody.prediction.combining import MAX_PAIRS, combined
+from raybody.prediction.pairs import Pair, PairReader
+from raybody.prediction.problems import Problem, Refused
+from raybody.prediction.results import require_free_for_results, write_results
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
@@ -22,78 +26,111 @@ from raybody.silhouette.contour import SCALE
 
 MESH_FORMATS = ("glb", "obj", "ply", "stl", "off")
 
+Seen = dict[int, np.ndarray]  # the contours of each pair that could be read, by its number
+
 
 @dataclass(frozen=True)
 class Body:
     measurements: dict[str, float]  # in centimetres
     intervals: dict[str, Json]  # the 90% interval: `low_cm`, `high_cm`, and whether it is from `people` or `simulation`
     vertices: np.ndarray  # (vertices, 3), in metres: +Y up, facing +Z, standing on the origin
-    faces: np.ndarray
+    problems: list[Problem]
     warnings: list[str]
-    contours: np.ndarray  # (4, points), in body heights: what the model saw, and what its export takes
-    tapes: Tapes = field(repr=False)
+    seen: Seen = field(repr=False)
+    template: Template = field(repr=False)
+
+    @classmethod
+    def of(cls, model: Model, answer: Answer, height: float, seen: Seen) -> Self:
+        vertices = model.body_model.standing(torch.tensor(answer.coefficients[None]), torch.tensor([height]))[0].numpy()
+        values, margins = (
+            dict(zip(model.measurements, own.tolist(), strict=True))
+            for own in (answer.centimetres, answer.margins(model))
+        )
+        intervals = {
+            name: {"low_cm": round(values[name] - margins[name], 2), "high_cm": round(values[name] + margins[name], 2)}
+            | {"interval_from": origin}
+            for name, origin in model.interval_origins().items()
+        }
+        rounded = {name: round(cm, 2) for name, cm in values.items()}
+        return cls(rounded, intervals, vertices, answer.problems, answer.warnings, seen, model.template)
+
+    @property
+    def faces(self) -> np.ndarray:
+        return self.template.shape.faces
+
+    @property
+    def contours(self) -> np.ndarray:
+        """(4, points), in body heights: what the model saw in the first pair, and what its export takes."""
+        return next(iter(self.seen.values()))
 
     def to_json(self) -> Json:
         figures = {name: {"cm": cm} | self.intervals.get(name, {}) for name, cm in self.measurements.items()}
-        return {"measurements": figures, "angles": angles.as_json(self.measurements), "warnings": self.warnings}
+        remarks = {"problems": [problem.to_json() for problem in self.problems], "warnings": self.warnings}
+        return {"measurements": figures, "angles": angles.as_json(self.measurements), **remarks}
 
     def save_mesh(self, path: PathLike) -> None:
         from raybody.meshes.files import encode_mesh
 
         file = Location.at(path)
-        kind = PurePosixPath(file.name).suffix.lower()[1:]
-        if kind not in MESH_FORMATS:
-            raise InputError(f"Cannot write a mesh as {file.name}. End its name in one of: {', '.join(MESH_FORMATS)}.")
-        file.publish(encode_mesh(self.vertices, self.faces, kind))
+        file.publish(encode_mesh(self.vertices, self.faces, _mesh_format(file)))
 
     def save_picture(self, path: PathLike) -> None:
-        """A PNG of each silhouette, beside the fitted body with its girths or its main lengths."""
-        from raybody.meshes.drawing import as_png, draw_body, draw_contour
+        """A PNG of each silhouette with the fitted outline and its problems, beside the body with its tapes."""
+        from raybody.prediction.picture import Fitted, draw_prediction
 
-        row, views = [], {"front": (0, (Girth, Loop)), "side": (90, (Line, Drop))}
-        for (view, (degrees, kinds)), contour in zip(views.items(), self.contours.reshape(2, 2, -1), strict=True):
-            curves = self.tapes.curves(self.vertices, *kinds)
-            named = {f"{name} {self.measurements[name]:.1f}": lines for name, lines in curves.items()}
-            fitted = draw_body(self.vertices, self.faces, degrees, tapes=named, title="fitted")
-            row += [draw_contour(contour, view), fitted]
-        Location.at(path).publish(as_png([row]))
+        fitted = Fitted(self.template, self.vertices, self.measurements)
+        Location.at(path).publish(draw_prediction(self.seen, self.problems, fitted))
+
+
+def _mesh_format(file: Location) -> str:
+    kind = PurePosixPath(file.name).suffix.lower()[1:]
+    if kind not in MESH_FORMATS:
+        raise InputError(f"Cannot write a mesh as {file.name}. End its name in one of: {', '.join(MESH_FORMATS)}.")
+    return kind
 
 
 def predict(
     model: ModelLike,
     front: ImageLike,
     side: ImageLike,
-    *,
+    *more: ImageLike,
     height: float | str,
     weight: float | str | None = None,
     sex: str | None = None,
     segmenter: PathLike | None = None,
     save_masks: PathLike | None = None,
+    mesh: PathLike | None = None,
+    picture: PathLike | None = None,
 ) -> Body:
-    """Each image is a mask or a photo. A bare height is in centimetres, and a bare weight in kilograms."""
-    metadata = read_metadata(height, weight, sex)
-    model = load_model(model)
-    pair = PairReader.of(model, segmenter, save_masks)([front, side], metadata.height[0])
-    answers, shape = answer(model, pair.contours[None], metadata), model.template.shape
-    vertices = model.body_model.standing(torch.tensor(answers.coefficients), torch.tensor(metadata.height))[0].numpy()
-    values, margins = (
-        dict(zip(model.measurements, a[0].tolist(), strict=True)) for a in (answers.centimetres, answers.margins)
-    )
-    intervals = {
-        name: {"low_cm": round(values[name] - margins[name], 2), "high_cm": round(values[name] + margins[name], 2)}
-        | {"interval_from": origin}
-        for name, origin in model.interval_origins().items()
-    }
-    warnings = pair.warnings + [ROUGH_ANSWER] * bool(answers.is_rough[0])
-    return Body(
-        {name: round(cm, 2) for name, cm in values.items()},
-        intervals,
-        vertices,
-        shape.faces,
-        warnings,
-        (pair.contours / np.float32(SCALE)),
-        model.template.tapes,
-    )
+    """Each image is a mask or a photo, and `more` are further fronts and sides of the same person, in turn.
+
+    A bare height is in centimetres, and a bare weight in kilograms. A capture with a grave problem raises `Refused`,
+    and its `picture` is drawn all the same.
+    """
+    images, metadata = [front, side, *more], read_metadata(height, weight, sex)
+    if len(images) % 2 or len(images) > 2 * MAX_PAIRS:
+        raise InputError(f"There are {len(images):,} images. Give 1 to {MAX_PAIRS:,} pairs: a front, then its side.")
+    if mesh:
+        _mesh_format(Location.at(mesh))
+    for file in filter(None, (mesh, picture)):
+        Location.at(file).require_writable()
+
+    model, metres = load_model(model), float(metadata.height[0])
+    pairs = PairReader.of(model, segmenter, save_masks).read(list(zip(images[::2], images[1::2], strict=True)), metres)
+    seen = {number: own.contours / np.float32(SCALE) for number, own in enumerate(pairs, 1) if isinstance(own, Pair)}
+    outcome = combined(outcomes(model, pairs, Metadata.concatenate([metadata] * len(pairs))))
+    if isinstance(outcome, Refused):
+        if picture and seen:
+            from raybody.prediction.picture import draw_prediction
+
+            Location.at(picture).publish(draw_prediction(seen, outcome.problems, None))
+        raise outcome
+    body = Body.of(model, outcome, metres, seen)
+    if mesh:
+        body.save_mesh(mesh)
+    if picture:
+        body.save_picture(picture)
+    return body
 
 
 def predict_people(
@@ -101,9 +138,12 @@ def predict_people(
     people: PathLike,
     *,
     out: PathLike,
+    per_subject: bool = False,
     segmenter: PathLike | None = None,
     save_masks: PathLike | None = None,
 ) -> Json:
-    """Writes a row of results for each row of a people table."""
-    table, model = People.read(people, labelled=False), load_model(model)
-    return write_results(model, table, PairReader.of(model, segmenter, save_masks), Location.at(out))
+    """Writes a row of results for each row of a people table, or one for all the rows of each subject."""
+    file = Location.at(out)
+    require_free_for_results(file)
+    table, model = PeopleFile(people, labelled=False), load_model(model)
+    return write_results(model, table, PairReader.of(model, segmenter, save_masks), file, per_subject=per_subject)

@@ -1,58 +1,99 @@
-"""Measuring everyone in a people table."""
+"""Measuring everyone in a people table. Rows stream through, so a table's length costs little memory."""
 
 import math
-from collections.abc import Iterator
-
-import numpy as np
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from raybody.anatomy.angles import angles_of
 from raybody.models.saved import Model
 from raybody.people.metadata import Metadata
-from raybody.people.table import People, Person
-from raybody.prediction.answers import ROUGH_ANSWER, answer
+from raybody.people.table import PeopleFile
+from raybody.prediction.answers import Outcome, outcomes
+from raybody.prediction.combining import combined
 from raybody.prediction.pairs import PairReader
-from raybody.prediction.views import Pair
+from raybody.prediction.problems import Refused
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
+from raybody.runtime.progress import note
 from raybody.runtime.storage import Location
-from raybody.runtime.tables import encode_table
+from raybody.runtime.tables import encode_rows
 
 FIRST_COLUMNS = ["subject", "status"]
+MANY_ROWS = 200_000
+
+Results = Iterator[tuple[str, Outcome]]  # each with its subject
 
 
-def write_results(model: Model, people: People, reader: PairReader, out: Location) -> Json:
+def require_free_for_results(out: Location) -> None:
     details = out.details()
     if details and (details["type"] != "file" or (details["size"] and not out.read().startswith(b"subject,status,"))):
         raise InputError(f"{out} exists, and holds no earlier results. Give a new file.")
-    columns = [f"{name}{bound}_cm" for name in model.measurements for bound in ("", "_low", "_high")]
-    columns += [f"{name}_degrees" for name in _angle_names(model)]
-    rows = [row for batch in reader.each(people.rows) for row in _rows(model, batch)]
-    out.publish(encode_table([*FIRST_COLUMNS, *columns, "intervals", "warnings"], rows))
-    return {"path": str(out), "rows": len(rows), "refused": sum(row[1] != "ok" for row in rows)}
+    if out.name.lower().endswith((".xlsx", ".xls")):
+        raise InputError(f"The results are a CSV file, which a spreadsheet opens. Name {out} so.")
+    out.require_writable()
 
 
-def _angle_names(model: Model) -> list[str]:
-    return list(angles_of(dict.fromkeys(model.measurements, 1.0)))
+def write_results(model: Model, table: PeopleFile, reader: PairReader, out: Location, *, per_subject: bool) -> Json:
+    counts, layout, tally, codes = _count_rows(table, per_subject), Layout(model), Counter[bool](), Counter[str]()
+    results, first_refusal = _results(model, table, reader, counts.total()), None
+    with out.publishing() as add:
+        add(encode_rows([layout.columns]))
+        for subject, outcome in _by_subject(results, counts) if per_subject else results:
+            add(encode_rows([layout.row(subject, outcome)]))
+            tally[isinstance(outcome, Refused)] += 1
+            codes.update({problem.code for problem in outcome.problems})
+            first_refusal = first_refusal or outcome
+    if not tally[False]:
+        raise InputError(f"No row of {table.file} can be used; {out} gives every reason. The first: {first_refusal}")
+    figures = {"rows": tally.total(), "refused": tally[True], "problems": dict(codes.most_common())}
+    return {"path": str(out), **figures, "ignored_columns": table.columns.ignored}
 
 
-def _rows(model: Model, batch: list[tuple[Person, Pair | str]]) -> Iterator[list[object]]:
-    origins = model.interval_origins()
-    simulated = [name for name, origin in origins.items() if origin == "simulation"]
-    from_people = "from real people" + (f"; from simulation: {' '.join(simulated)}" if simulated else "")
-    remark = from_people if "people" in origins.values() else "from simulation" if simulated else "none"
+def _count_rows(table: PeopleFile, per_subject: bool) -> Counter[str]:
+    """This pass also finds a file that cannot be parsed, before any work is done."""
+    counts = Counter[str]()
+    for number, row in enumerate(table.table.rows()):
+        counts[row.cells.get("subject", "") if per_subject else ""] += 1
+        if number == MANY_ROWS:
+            note(f"Counting the rows of {table.file}.")
+    return counts
 
-    contours = np.array([pair.contours for _, pair in batch if isinstance(pair, Pair)])
-    metadata = [person.metadata for person, pair in batch if isinstance(pair, Pair)]
-    answers, index = answer(model, contours, Metadata.concatenate(metadata)) if metadata else None, 0
-    angles = angles_of(dict(zip(model.measurements, answers.centimetres.T, strict=True))) if answers else {}
-    blanks = [""] * (3 * len(model.measurements) + len(_angle_names(model)) + 2)
-    for person, pair in batch:
-        if answers is None or isinstance(pair, str):
-            yield [person.subject, pair, *blanks]
-            continue
-        figures = answers.centimetres[index, :, None] + answers.margins[index, :, None] * [0, -1, 1]
+
+def _results(model: Model, table: PeopleFile, reader: PairReader, count: int) -> Results:
+    for batch in reader.each(table.people(), count):
+        people, pairs = zip(*batch, strict=True)
+        found = outcomes(model, pairs, Metadata.concatenate(person.metadata for person in people))
+        yield from zip((person.subject for person in people), found, strict=True)
+
+
+def _by_subject(results: Iterable[tuple[str, Outcome]], counts: Counter[str]) -> Results:
+    """In the order of first appearance. A subject's outcomes are kept only until its turn has come."""
+    waiting: dict[str, list[Outcome]] = {}
+    for subject, outcome in results:
+        waiting.setdefault(subject, []).append(outcome)
+        while waiting and len(waiting[first := next(iter(waiting))]) == counts[first]:
+            yield first, combined(waiting.pop(first))
+
+
+class Layout:
+    """The columns of the results, and how an outcome fills them."""
+
+    def __init__(self, model: Model) -> None:
+        figures = [f"{name}{bound}_cm" for name in model.measurements for bound in ("", "_low", "_high")]
+        figures += [f"{name}_degrees" for name in angles_of(dict.fromkeys(model.measurements, 1.0))]
+        self.columns = [*FIRST_COLUMNS, *figures, "intervals", "warnings", "problems"]
+        self._model, self._blanks = model, [""] * (len(figures) + 2)
+        origins = model.interval_origins()
+        simulated = [name for name, origin in origins.items() if origin == "simulation"]
+        from_people = "from real people" + (f"; from simulation: {' '.join(simulated)}" if simulated else "")
+        self._remark = from_people if "people" in origins.values() else "from simulation" if simulated else "none"
+
+    def row(self, subject: str, outcome: Outcome) -> list[object]:
+        codes = " ".join(dict.fromkeys(problem.code for problem in outcome.problems))
+        if isinstance(outcome, Refused):
+            return [subject, str(outcome), *self._blanks, codes]
+        figures = outcome.centimetres[:, None] + outcome.margins(self._model)[:, None] * [0, -1, 1]
         cells = ["" if math.isnan(figure) else figure for figure in figures.round(2).ravel().tolist()]
-        cells += [round(float(degrees[index]), 1) for degrees in angles.values()]
-        warnings = pair.warnings + [ROUGH_ANSWER] * bool(answers.is_rough[index])
-        yield [person.subject, "ok", *cells, remark, " ".join(warnings)]
-        index += 1
+        angles = angles_of(dict(zip(self._model.measurements, outcome.centimetres, strict=True)))
+        cells += [round(float(degrees), 1) for degrees in angles.values()]
+        return [subject, "ok", *cells, self._remark, " ".join([*outcome.warnings, *map(str, outcome.problems)]), codes]

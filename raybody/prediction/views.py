@@ -1,10 +1,9 @@
 """Telling what a silhouette shows, and putting a pair the way a model knows it: front first, the side facing right.
 
-A small network that ships with the package decides. `tools/bake_views.py` trains it, on simulated starter bodies.
+A small network that ships with the package decides. `tools/bake_check.py` trains it, on simulated starter bodies.
 """
 
 import functools
-from dataclasses import dataclass
 from importlib import resources
 
 import numpy as np
@@ -12,7 +11,9 @@ import safetensors.torch
 import torch
 from torch import Tensor, nn
 
+from raybody.capture.base import VIEWS
 from raybody.models.scanlines import EDGES, ROWS, edge_rows
+from raybody.prediction.problems import Problem
 from raybody.silhouette.contour import SCALE
 
 FILE = resources.files("raybody.prediction") / "views.safetensors"
@@ -20,13 +21,6 @@ POINTS = 648
 FRONT, FACING_RIGHT, FACING_LEFT, NO_PERSON = range(4)
 WHEN_MIRRORED = [FRONT, FACING_LEFT, FACING_RIGHT, NO_PERSON]
 MERGED_ROWS = 3
-SWAPPED = "The front and side masks were swapped, and have been put in order."
-
-
-@dataclass(frozen=True)
-class Pair:
-    contours: np.ndarray  # (4, points)
-    warnings: list[str]
 
 
 def recogniser() -> nn.Module:
@@ -49,16 +43,20 @@ def recognise(stored_contours: np.ndarray) -> np.ndarray:
     return (own + turned[:, WHEN_MIRRORED]).argmax(dim=1).numpy()
 
 
-def arranged(contours: np.ndarray, shown: np.ndarray) -> Pair | str:
-    """From (2, 2, points) and what each shows; or the reason why they are no pair."""
-    for view, kind in zip(("front", "side"), shown, strict=True):
-        if kind == NO_PERSON:
-            return f"The {view} mask does not show one whole, standing person."
-    if (shown == FRONT).sum() != 1:
-        return "Both masks look like the same view. Give one from the front and one from the side."
-    front, side = contours if shown[0] == FRONT else contours[::-1]
-    side = mirrored(side) if FACING_LEFT in shown else side
-    return Pair(np.concatenate([front, side]), [] if shown[0] == FRONT else [SWAPPED])
+def problems_of(shown: np.ndarray) -> list[Problem]:
+    """Why two views that show this are no pair."""
+    absent = [Problem.of("no_person", view) for view, kind in zip(VIEWS, shown, strict=True) if kind == NO_PERSON]
+    return absent or [Problem.of("same_view")] * int((shown == FRONT).sum() != 1)
+
+
+def is_swapped(shown: np.ndarray) -> bool:
+    return bool(shown[1] == FRONT and shown[0] in (FACING_RIGHT, FACING_LEFT))
+
+
+def arranged(contours: np.ndarray, shown: np.ndarray) -> np.ndarray:
+    """From (2, 2, points) and what each shows to (4, points)."""
+    front, side = contours[::-1] if is_swapped(shown) else contours
+    return np.concatenate([front, mirrored(side) if FACING_LEFT in shown else side])
 
 
 def mirrored(contours: np.ndarray) -> np.ndarray:

@@ -11,7 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 import aiohttp
 import botocore.exceptions as boto
@@ -112,6 +112,16 @@ class S3:
 
     def publish(self, path: str, data: bytes, mode: str = "overwrite") -> None:
         self._patiently(_split(path)[0], lambda client: client.pipe_file(path, data, mode=mode, max_concurrency=10))
+
+    def upload(self, path: str, source: IO[bytes]) -> None:
+        name = f"/proc/self/fd/{source.fileno()}"  # s3fs takes only a path
+        self._patiently(_split(path)[0], lambda client: client.put_file(name, path))
+
+    def try_writing(self, path: str) -> None:
+        """Beginning an upload needs the same permission as writing, and makes no object."""
+        bucket, key = _split(path)
+        upload = self._call("create_multipart_upload", bucket, Key=key)["UploadId"]
+        _unless_denied(lambda: self._call("abort_multipart_upload", bucket, Key=key, UploadId=upload))
 
     def create(self, path: str, data: bytes) -> bool:
         try:

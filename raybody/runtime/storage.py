@@ -2,15 +2,18 @@
 
 import contextlib
 import errno
+import io
 import os
 import posixpath
 import re
+import shutil
+import tempfile
 import uuid
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any, TypeVar
 
 import tenacity
 from fsspec.implementations.local import LocalFileSystem
@@ -117,6 +120,27 @@ class Location:
         with self._explained("write"):
             self.filesystem.publish(self.path, data)
 
+    @contextlib.contextmanager
+    def publishing(self) -> Iterator[Callable[[bytes], None]]:
+        """Like `publish`, for a file that is made piece by piece. The pieces wait in a file without a name."""
+        with tempfile.TemporaryFile() as spool:
+
+            def add(piece: bytes) -> None:
+                with self._explained("write", f"It is collected in {tempfile.gettempdir()} first."):
+                    spool.write(piece)
+                    spool.flush()
+
+            yield add
+            with self._explained("write"):
+                self.filesystem.upload(self.path, spool)
+
+    def require_writable(self) -> None:
+        """Fails now if `publish` would after long work. It leaves nothing behind."""
+        if (self.details() or {}).get("type") == "directory":
+            raise InputError(f"{self} is a folder. Give a file to write.")
+        with self._explained("write"):
+            self.filesystem.try_writing(self.path)
+
     def create(self, data: bytes) -> bool:
         """Like `publish`, but of several callers only the first succeeds."""
         with self._explained("write"):
@@ -174,11 +198,17 @@ class Disk:
         return {name[len(path) + 1 :]: entry["size"] for name, entry in found.items()}
 
     def publish(self, path: str, data: bytes) -> None:
-        _write_beside(Path(path), data, os.replace)
+        self.upload(path, io.BytesIO(data))
+
+    def upload(self, path: str, source: IO[bytes]) -> None:
+        _write_beside(Path(path), source, os.replace)
+
+    def try_writing(self, path: str) -> None:
+        tempfile.TemporaryFile(dir=next(folder for folder in Path(path).parents if folder.exists())).close()
 
     def create(self, path: str, data: bytes) -> bool:
         try:
-            _write_beside(Path(path), data, os.link)
+            _write_beside(Path(path), io.BytesIO(data), os.link)
         except FileExistsError as error:
             if error.filename2 is None:  # not the link's refusal: a file stands where a folder must be
                 raise
@@ -241,12 +271,13 @@ def _without_secrets(message: str) -> str:
 @tenacity.retry(
     retry=tenacity.retry_if_exception_type(FileNotFoundError), stop=tenacity.stop_after_attempt(3), reraise=True
 )
-def _write_beside(path: Path, data: bytes, put_in_place: Callable[[Path, Path], None]) -> None:
+def _write_beside(path: Path, source: IO[bytes], put_in_place: Callable[[Path, Path], None]) -> None:
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".{uuid.uuid4().hex}{TEMPORARY_SUFFIX}")
     try:
         with temporary.open("wb") as file:
-            file.write(data)
+            source.seek(0)
+            shutil.copyfileobj(source, file)
             file.flush()
             os.fsync(file.fileno())
         put_in_place(temporary, path)

@@ -15,7 +15,7 @@ from raybody.segmentation.masking import encode_mask, mask_of
 TABLE_FILE = "masks.csv"
 COLUMNS = "photo", "mask", "status"
 LABELLED = "model-labelled"
-PHOTO_SUFFIXES = ".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp"
+PHOTO_SUFFIXES = ".jpg", ".jpeg", ".png", ".webp", ".tif", ".tiff", ".bmp", ".heic", ".heif", ".avif"
 MAX_STEM_BYTES = 230  # a file's name has at most 255
 
 
@@ -29,6 +29,8 @@ def segment(photos: PathLike, *, out: PathLike, segmenter: PathLike | None = Non
     files = sorted((file for file in found if PurePosixPath(file.name).suffix.lower() in PHOTO_SUFFIXES), key=str)
     if not files:
         raise InputError(f"{place} holds no photos: {', '.join(PHOTO_SUFFIXES)}.")
+    if others := sorted({file.name for file in found} - {file.name for file in files}):
+        note(f"Skipped {len(others):,} files or folders that are not named as photos, such as {others[0]}.")
     refuse_foreign(folder, TABLE_FILE)
     table = folder / TABLE_FILE
     if table.details() is None:
@@ -58,13 +60,14 @@ def _masks_named_in(table: Location) -> dict[str, str]:
     refusal = InputError(f"{table} was not written by `segment`, or has been added to. Give a new or empty folder.")
     try:
         stored = read_table(table, COLUMNS, {})
+        rows = list(stored.rows())
     except Unavailable:
         raise
     except InputError:
         raise refusal from None
-    if tuple(stored.columns) != COLUMNS or not all(map(_is_ours, stored.rows)):
+    if tuple(stored.columns) != COLUMNS or not all(map(_is_ours, rows)):
         raise refusal
-    return {row.cells["photo"]: row.cells["mask"] for row in stored.rows if "mask" in row.cells}
+    return {row.cells["photo"]: row.cells["mask"] for row in rows if "mask" in row.cells}
 
 
 def _is_ours(row: Row) -> bool:

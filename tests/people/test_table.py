@@ -1,5 +1,7 @@
+import io
 import random
 
+import openpyxl
 import pytest
 
 from raybody import InputError
@@ -8,6 +10,16 @@ from raybody.runtime.storage import Location
 
 HEADER = "subject,front,side,height_cm,weight_kg,sex,waist_cm,sleeve_cm\n"
 CLEAN = HEADER + "Zoë,img/a.png,img/b.png,172.72,68.04,f,81.28,\n"
+
+
+def workbook():
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    book.active.append(["Notes on the fitting"])
+    sheet = book.create_sheet()
+    for row in ["May"], [], HEADER.strip().split(","), ["Zoë", "img/a.png", "img/b.png", 172.72, 68.04, "f", 81.28]:
+        sheet.append(row)
+    book.save(file)
+    return file.getvalue()
 
 
 def read(tmp_path, content):
@@ -26,6 +38,11 @@ def read(tmp_path, content):
         "Subject; Front; Side; Height (cm); Weight (kg); Gender; Waist (cm); Sleeve CM; notes\n"
         "Zoë; img\\a.png; ./img/b.png; 172,72; 68,04; Female; 81,28; N/A; came late",
         'subject,front,side,height,weight_lb,sex,waist_in,sleeve_mm\nZoë,img/a.png,img/b.png,"5\'8""",150,F,32,0',
+        "subject,front,side,Height in cm,Weight (pounds),sex,Waist (inch),Sleeve (centimetres)\n"
+        "Zoë,img/a.png,img/b.png,172.72,150,f,32,",
+        CLEAN.replace("weight_kg", "weight_kgs").replace("waist_cm", "waist"),
+        CLEAN.replace("68.04", "150 pounds").replace("waist_cm", "Waist").replace("81.28", "32 inch"),
+        pytest.param(workbook(), id="xlsx"),
     ],
 )
 def test_a_table_saved_another_way_reads_alike(tmp_path, content):
@@ -57,7 +74,9 @@ def test_a_bad_row_keeps_its_place_and_its_reason(tmp_path, row, fault):
     ("content", "message"),
     [
         ("", "no column subject"),
-        (b"PK\x03\x04\xff\x00\x81" * 99, "no column subject"),
+        (b"PK\x03\x04\xff\x00\x81" * 99, "cannot be read as an Excel workbook"),
+        (b"\xd0\xcf\x11\xe0\xff\x00\x81" * 99, "no column subject"),
+        (CLEAN.replace("waist_cm,sleeve_cm", "waist,sleeve").replace("81.28", "32"), r"waist \(put its unit"),
         (HEADER, "no rows"),
         ("subject,front,side,height_in,waist_in\n", "no rows"),
         (CLEAN.replace("height_cm", "tall"), "height_cm"),
@@ -69,6 +88,14 @@ def test_a_bad_row_keeps_its_place_and_its_reason(tmp_path, row, fault):
 def test_a_table_that_cannot_be_read_names_the_cause(tmp_path, content, message):
     with pytest.raises(InputError, match=message):
         read(tmp_path, content)
+
+
+def test_every_column_that_is_not_read_is_named(tmp_path, capsys):
+    header = "subject,front,side,height_cm,weight_kg,Weight (pounds),waist_cm,waist,hip,Bicep,checked_in"
+    table = read(tmp_path, f"{header}\na,f.png,s.png,172,70,154,80,80,39,30,yes\n")
+    assert table.labels == ["waist"] and table.rows[0].metadata.weight[0] == 70
+    named = capsys.readouterr().err.partition("Ignored columns: ")[2].strip(".\n").split(", ")
+    assert [title.split(" (")[0] for title in named] == ["Weight", "waist", "hip", "Bicep", "checked_in"]
 
 
 @pytest.mark.slow

@@ -67,6 +67,14 @@ def test_a_held_out_person_is_measured_and_meshed(loaded, person, dataset, tmp_p
         assert mesh.is_volume and mesh.bounds[:, 1] == pytest.approx([0, person["heights"]], abs=1e-4)
 
 
+def test_measure_reads_the_stl_that_predict_writes(loaded, person, model, tmp_path):
+    body = raybody.predict(loaded, *photographed(loaded, person), height=172, mesh=tmp_path / "body.stl")
+    body.save_mesh(tmp_path / "body.ply")
+    for space in None, model:
+        stl, ply = (raybody.measure(tmp_path / f"body.{kind}", space=space)["measurements"] for kind in ("stl", "ply"))
+        assert all(stl[name] == pytest.approx(ply[name], abs=0.1) for name in ply)
+
+
 def encoded(mask, **options):
     file = io.BytesIO()
     Image.fromarray(mask).save(file, "png", **options)
@@ -142,6 +150,12 @@ def turned_with_exif(mask, path):
     Image.fromarray(np.rot90(mask)).save(path, "png", exif=exif)
 
 
+def parts_of(mask):
+    rows, columns = np.indices(mask.shape)
+    return ((mask > 0) * (1 + rows // 50 + 12 * (columns > mask.shape[1] / 2))).astype(np.uint8)
+
+
+COLOURS = np.random.default_rng(0).integers(256, size=(25, 3), dtype=np.uint8) * (np.arange(25) > 0)[:, None]
 SAVERS = {
     "inverted": lambda mask, path: Image.fromarray(255 - mask).save(path, "png"),
     "zero-one": lambda mask, path: Image.fromarray(mask // 255).save(path, "png"),
@@ -156,6 +170,10 @@ SAVERS = {
     "specks": lambda mask, path: Image.fromarray(speckled(mask)).save(path, "png"),
     "cropped": lambda mask, path: Image.fromarray(mask[mask.any(1)][:, mask.any(0)]).save(path, "png"),
     "exif": turned_with_exif,
+    "heic": lambda mask, path: Image.fromarray(mask).convert("RGB").save(path, "heif", quality=90),
+    "part labels": lambda mask, path: Image.fromarray(parts_of(mask)).save(path, "png"),
+    "part colours": lambda mask, path: Image.fromarray(COLOURS[parts_of(mask)]).save(path, "png"),
+    "parts on white": lambda mask, path: Image.fromarray(~COLOURS[parts_of(mask)]).save(path, "png"),
 }
 
 

@@ -4,6 +4,9 @@ import json
 import tarfile
 from pathlib import Path
 
+import numpy as np
+import pytest
+
 
 def unpack(number, folder):
     """Extracts a format's folders. Returns what its release answered, with the settings that made them."""
@@ -18,3 +21,10 @@ def folders_of(registry):
     """Of a registry that holds one artifact of each kind."""
     folders = {kind: next((registry / f"{kind}s").iterdir()) for kind in ("space", "dataset", "model")}
     return folders | {"registry": registry}
+
+
+def assert_same_but_wider(found, stored):
+    """An interval now takes in the doubt about the capture, and the gap from simulation to real people."""
+    assert (found["cm"], found["interval_from"]) == (pytest.approx(stored["cm"], abs=0.02), stored["interval_from"])
+    widths = [own["high_cm"] - own["low_cm"] for own in (stored, found)]
+    assert widths[0] - 0.04 <= widths[1] <= np.hypot(widths[0], 0.32 * abs(stored["cm"])) + 0.04

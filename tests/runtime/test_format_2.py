@@ -16,7 +16,7 @@ from raybody.dataset import receipts
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.storage import Location
 from raybody.training.checkpoint import Checkpoint
-from tests.runtime.released import unpack
+from tests.runtime.released import assert_same_but_wider, unpack
 
 pytestmark = pytest.mark.usefixtures("trains_here")
 
@@ -50,7 +50,7 @@ def test_a_model_answers_as_it_did(old, model):
     expected = old.predict[model]
     assert (list(found["measurements"]), found["warnings"]) == (list(expected["measurements"]), expected["warnings"])
     for name, figures in expected["measurements"].items():
-        assert found["measurements"][name] == pytest.approx(figures, abs=0.02)
+        assert_same_but_wider(found["measurements"][name], figures)
 
 
 def test_a_model_scores_as_it_did(old, tmp_path):

@@ -12,7 +12,7 @@ import pytest
 import raybody
 from raybody.bodies.space import HeldOut
 from raybody.runtime.artifact import Artifact, flatten
-from tests.runtime.released import folders_of, unpack
+from tests.runtime.released import assert_same_but_wider, folders_of, unpack
 from tests.support import write_obj
 
 pytestmark = pytest.mark.usefixtures("trains_here")
@@ -33,7 +33,7 @@ def test_it_opens_whole_and_answers_as_it_did(old):
     found = body.to_json()
     assert list(found["measurements"]) == list(old.predict["measurements"]) and found["angles"] == {}
     for name, figures in old.predict["measurements"].items():
-        assert found["measurements"][name] == pytest.approx(figures, abs=0.02)
+        assert_same_but_wider(found["measurements"][name], figures)
 
 
 def test_its_space_measures_as_it_did_and_says_that_it_should_be_made_again(old):

@@ -24,7 +24,7 @@ from raybody.training.tracking import tracked
 if TYPE_CHECKING:  # a finished model needs no torch
     from raybody.training.checkpoint import Checkpoint
 
-SAMPLE_ROWS = 4096
+SAMPLE_ROWS, CHECKED_ROWS = 4096, 1024
 LEAST_OUTLIER_LIMIT = 3.0
 
 
@@ -60,6 +60,8 @@ def _save(recipe: Recipe, dataset: Dataset, state: Checkpoint, sample: Rows, dra
     from raybody.models.body_model import BodyModel
     from raybody.models.intervals import Validation
     from raybody.models.saved import ROUGH_FILE, add_weights
+    from raybody.prediction.check import doubts_of
+    from raybody.prediction.screening import familiar_from
 
     template = dataset.template
     model = BodyModel(model_of(recipe).build(Sizes.of(template, dataset.points)), template).eval()
@@ -87,6 +89,7 @@ def _save(recipe: Recipe, dataset: Dataset, state: Checkpoint, sample: Rows, dra
         outlier_limit=max(LEAST_OUTLIER_LIMIT, round(2 * highest_score, 1)),
         knows_sex=sample.metadata.given().sex,
         training=state.record,
+        familiar=familiar_from(doubts_of(sample.contours[:CHECKED_ROWS]), sample.metadata.height),
         validation_errors_cm=validation.errors_cm(),
         **dataset.capture_keys,
     )

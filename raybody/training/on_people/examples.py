@@ -32,13 +32,15 @@ class Examples:
 
     def encode(self) -> bytes:
         rows = self.rows
-        arrays = {"subjects": rows.subjects, "contours": rows.contours, "labels": rows.labels}
+        arrays = {"subjects": rows.subjects, "contours": rows.contours, "labels": rows.labels, "doubts": rows.doubts}
         return encode_arrays(arrays | {"metadata": rows.metadata.columns, "is_held_out": self.is_held_out})
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
         arrays = safetensors.numpy.load(data)
-        rows = Labelled(arrays["subjects"], arrays["contours"], Metadata(arrays["metadata"]), arrays["labels"])
+        rows = Labelled(
+            arrays["subjects"], arrays["contours"], Metadata(arrays["metadata"]), arrays["labels"], arrays["doubts"]
+        )
         return cls(rows, arrays["is_held_out"])
 
 

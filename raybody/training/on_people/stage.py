@@ -9,7 +9,7 @@ import numpy as np
 
 from raybody.bodies.split import hold_out
 from raybody.bodies.template import TEMPLATE_FILE
-from raybody.models.summary import Interval, ModelSummary, Output
+from raybody.models.summary import Familiar, Interval, ModelSummary, Output
 from raybody.people.table import People
 from raybody.recipe import PEOPLE_RECIPE
 from raybody.recipe.loading import load_recipe
@@ -19,6 +19,7 @@ from raybody.recipe.settings import PeopleSettings
 from raybody.runtime.artifact import PEOPLE_TABLE, PERSONAL, Artifact, Destination, Draft, Json, Plan
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
+from raybody.runtime.progress import note
 from raybody.segmentation import identity
 from raybody.training.driver import DISPENSABLE, fit
 from raybody.training.needs import require_trainable, with_network_of
@@ -89,15 +90,23 @@ def _tune(
 
 def _read_rows(people: People, fingerprint: str, base: Model, segmenter: str | None) -> tuple[Labelled, int]:
     """The rows that can be used, and how many were refused."""
-    from raybody.prediction.labelled import Labelled
+    from raybody.prediction.labelled import Labelled, picture_problems
     from raybody.prediction.pairs import PairReader
 
-    usable, refused = Labelled.read(people, PairReader.of(base, segmenter))
+    reader = PairReader.of(base, segmenter)
+    usable, refused = Labelled.read(people, reader, lambda rows: picture_problems(_familiar(base, rows), rows))
     if refused and people.fingerprint() != fingerprint:
         raise InputError(f"The images of {people.file} changed while they were read. Run this again once they stand.")
     if refused > MOST_REFUSED * len(people.rows):
         raise InputError(f"{refused} of the {len(people.rows)} rows of {people.file} cannot be used. Mend them.")
     return usable, refused
+
+
+def _familiar(base: Model, rows: Labelled) -> Familiar:
+    """If a firm's people all wear overalls, its model learns from them, and does not refuse them."""
+    from raybody.prediction.screening import familiar_from, familiar_to
+
+    return familiar_from(rows.doubts, rows.metadata.height, familiar_to(base))
 
 
 def _save(
@@ -106,6 +115,7 @@ def _save(
     from raybody.models.body_model import BodyModel
     from raybody.models.intervals import Validation
     from raybody.models.saved import ROUGH_FILE, add_weights
+    from raybody.prediction.screening import screened
 
     model = BodyModel(base.body_model.network, base.template, data.measurements).eval()
     model.load_state_dict(state.best)
@@ -115,9 +125,14 @@ def _save(
 
     training, held_out = data.examples.training, data.examples.validation
     validation = Validation(model, held_out.contours, held_out.metadata, held_out.labels, held_out.subjects)
+    familiar = _familiar(base, data.examples.rows)
+    if familiar.doubts:
+        note(f"So many of the model's photos show {', '.join(familiar.doubts)} that it will accept as much.")
+    doubts = screened(familiar, held_out.doubts, held_out.metadata.height).max(axis=1)
     counts = {"train": len(set(training.subjects)), "validation": len(set(held_out.subjects))}
     changes = {
-        "measurements": _outputs(base.summary, data, validation.intervals("people")),
+        "measurements": _outputs(base.summary, data, validation.intervals("people", doubts)),
+        "familiar": familiar,
         "outputs": data.measurements,
         "knows_weight": data.inputs.weight,
         "knows_sex": data.inputs.sex,

@@ -22,7 +22,8 @@ VALIDATION = 0.1
 
 def train_segmenter(recipe: Recipe, table: Location, out: Location, cluster: Cluster) -> Artifact:
     require_extra("photos", "A U-Net comes from a library.")
-    cells = [row.cells for row in read_table(table, ["photo", "mask"], {}).rows if {"photo", "mask"} <= set(row.cells)]
+    rows = read_table(table, ["photo", "mask"], {}).rows()
+    cells = [row.cells for row in rows if {"photo", "mask"} <= set(row.cells)]
     if len(cells) < 5:
         raise InputError(f"{table} has {len(cells)} rows with a photo and a mask. Give at least 5.")
     examples = [(table.beside(row["photo"]), table.beside(row["mask"])) for row in cells]
