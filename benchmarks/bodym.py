@@ -16,7 +16,8 @@ from raybody.evaluation.on_people import people_errors
 from raybody.models.saved import Model
 from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT, Inputs
 from raybody.people.table import People
-from raybody.prediction.labelled import Labelled
+from raybody.prediction.labelled import Labelled, Reading
+from raybody.prediction.pairs import PairReader
 
 GIRTHS = "chest", "waist", "hip"
 FEW = 200
@@ -43,7 +44,9 @@ def main(bodym: Path, out: Path, model: Path | None = None) -> None:
 
     simulated = raybody.load_model(model)
     training, test = (People.read(bodym / name, labelled=True) for name in ("train.csv", "testA.csv"))
-    (known, _), (rows, refused) = (Labelled.read_for(simulated, table) for table in (training, test))
+    (known, _), (rows, refused) = (
+        Reading(table, PairReader.of(simulated)).answered_by(simulated) for table in (training, test)
+    )
     print(f"Answered {len(rows):,} of {len(rows) + refused:,} pairs\n")
     print("| Training | Inputs | Chest | Waist | Hip | Coverage |\n|---|---|---|---|---|---|")
     full: dict[str, Any] = {}

@@ -15,7 +15,7 @@ from raybody.dataset.reading import Dataset, DatasetSummary
 from raybody.meshes.drawing import as_png, draw_contour
 from raybody.models.profile.network import profiles
 from raybody.people.table import People
-from raybody.prediction.labelled import Labelled
+from raybody.prediction.labelled import Reading
 from raybody.prediction.pairs import PairReader
 from raybody.silhouette.contour import SCALE
 
@@ -29,7 +29,7 @@ def main(dataset: str, people: Path, picture: Path | None = None) -> None:
     """`people` is a table of real masks, such as BodyM's train.csv. `picture` shows real pairs above simulated ones."""
     simulated = Dataset.open(dataset)
     reader = PairReader(simulated.points, DatasetSummary.of(simulated.artifact).framing)
-    real, _ = Labelled.read(People.read(people, labelled=True), reader, lambda rows: [[]] * len(rows))
+    real = Reading(People.read(people, labelled=True), reader).rows
     report(real.contours, real.subjects, simulated.read("train", 0, len(real)).contours, picture)
 
 

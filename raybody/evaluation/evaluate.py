@@ -9,7 +9,8 @@ from raybody.models.saved import ModelLike, load_model
 from raybody.people.metadata import ALL_INPUTS, HEIGHT_ONLY, Inputs
 from raybody.people.table import People
 from raybody.prediction.combining import MAX_PAIRS
-from raybody.prediction.labelled import Labelled
+from raybody.prediction.labelled import Reading
+from raybody.prediction.pairs import PairReader
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
 from raybody.runtime.storage import Location, PathLike
@@ -44,7 +45,7 @@ def evaluate(
         given = Inputs(weight=True, sex=bool(errors.sexes.any()))
     elif people is not None:
         table = people if isinstance(people, People) else People.read(people, labelled=True)
-        rows, refused = Labelled.read_for(model, table, wanted, segmenter)
+        rows, refused = Reading(table, PairReader.of(model, segmenter)).answered_by(model, wanted)
         groups = groups_of(rows, pairs)
         errors, guess = people_errors(model, table, rows, wanted, groups), guessing_errors(table, rows[groups[:, 0]])
         refused += pairs * (len(groups) - len(errors.subjects))

@@ -36,6 +36,8 @@ def measure(
     `picture` is a PNG file in which to draw the tapes.
     """
     settings, file = load_recipe(recipe, overrides), Location.at(mesh)
+    if picture is not None:
+        Location.at(picture).require_writable()
     template = Template.read(Artifact.open(space)) if space else None
     known_faces = template.shape.faces if template else None
     if settings.bodies.template:

@@ -44,10 +44,14 @@ class Columns:
         labels = {}
         if labelled_rows is not None:
             labels = _plainest(file, {key: own for key, own in found.items() if _is_label(key, own, labelled_rows)})
-        read, ignored = {*PLAIN, *figures, *labels, ""}, []
-        for column, title in zip(table.columns, table.header, strict=True):
-            is_unclear = labelled_rows is not None and column in DEFINITIONS
-            ignored += [title + " (put its unit in its name)" * is_unclear] * (column not in read)
+        read, ignored = {*PLAIN, *figures, *labels}, []
+        unitless = set() if labelled_rows is None else DEFINITIONS.keys() - {figure.name for figure in labels.values()}
+        last_named = max(number for number, title in enumerate(table.header) if title)
+        for number, (column, title) in enumerate(zip(table.columns[: last_named + 1], table.header, strict=False), 1):
+            if column in unitless:
+                ignored.append(f"{title} (put its unit in its name)")
+            elif column not in read:
+                ignored.append(title or f"number {number} (it has no name)")
         columns = cls(figures | labels, [figure.name for figure in labels.values()], ignored)
         if labelled_rows is not None:
             columns._require_labels(file)
@@ -69,15 +73,18 @@ def _figure(column: str) -> Figure | None:
     if column in STATED or column in DEFINITIONS:
         return Figure(column, "", BY_SYMBOL if column in STATED else BARE)
     name, _, unit = column.rpartition("_")
-    is_wordy = name.endswith("_in") or symbol(unit) != unit  # as in `Height in cm` and `Hip (inch)`
-    name, unit = name.removesuffix("_in"), symbol(unit)
+    is_wordy, unit = symbol(unit) != unit, symbol(unit)  # as in `Hip (inch)`
+    if name.endswith("_in") and name.removesuffix("_in") in {*STATED, *DEFINITIONS}:  # as in `Height in cm`
+        is_wordy, name = True, name.removesuffix("_in")
     units = STATED.get(name, LENGTH_UNITS if name in DEFINITIONS else LABEL_UNITS)
     return Figure(name, unit, BY_WORD if is_wordy else BY_SYMBOL) if name and unit in units else None
 
 
 def _is_label(column: str, figure: Figure, rows: Sequence[Row]) -> bool:
-    if re.fullmatch(RESERVED, figure.name) or figure.unit == "cm":
-        return not re.fullmatch(RESERVED, figure.name)
+    if re.fullmatch(RESERVED, figure.name):
+        return False
+    if figure.unit == "cm":
+        return True
     numbers = (quantity(row.cells[column], LENGTH_UNITS) for row in rows if column in row.cells)
     if figure.unit:
         return not all(map(math.isnan, numbers))  # `checked_in` is no length in inches

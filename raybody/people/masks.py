@@ -14,8 +14,9 @@ MAX_GREY = 0.25  # of the body's area: soft edges are a few hundredths, a photo 
 MAX_OTHER_COLOURS = 0.06  # the same
 LEAST_CLEAR = 0.2  # of a cut-out
 SAMPLED_SIDE = 200
-MAX_PARTS, MAX_ON_BORDER = 64, 0.3
-LEAST_OTHER_PARTS = 0.01  # of the body's area, beside its largest part
+FEWEST_COLOURS, MAX_PARTS = 4, 64  # in a mask of part labels
+MAX_ON_BORDER = 0.3  # the share of an image's border that is not background
+LEAST_PART = 0.003  # of the body's area
 SPECK = 0.003  # of the largest piece's area
 MAX_DETACHED = 0.15  # of the body's area
 MAX_GAP = 0.05  # of the height
@@ -59,8 +60,11 @@ def _ground_of_parts(image: np.ndarray) -> np.ndarray | None:
     is_flat = (
         (inner == codes[2:, 1:-1]) & (inner == codes[1:-1, 2:]) & (inner == codes[:-2, :-2]) & is_person[1:-1, 1:-1]
     )
-    areas = np.unique(inner[is_flat], return_counts=True)[1]
-    if areas.sum() - areas.max(initial=0) <= LEAST_OTHER_PARTS * is_person.sum() or areas.sum() < is_person.sum() / 4:
+    values, areas = np.unique(inner[is_flat], return_counts=True)
+    parts = values[areas > LEAST_PART * is_person.sum()]
+    # Beside a bright person, a second shade is a shadow or a residue. Small whole numbers are labels.
+    is_numbered = image.dtype.kind in "iu" and sample.max() <= MAX_PARTS
+    if len(parts) < (2 if is_numbered else FEWEST_COLOURS) or areas.sum() < is_person.sum() / 4:
         return None
     return sample[~is_person][0]
 

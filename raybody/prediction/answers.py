@@ -11,7 +11,7 @@ from raybody.models.body_model import Prediction
 from raybody.models.saved import Model
 from raybody.people.metadata import Inputs, Metadata
 from raybody.prediction.pairs import Pair
-from raybody.prediction.problems import Problem, Refused
+from raybody.prediction.problems import Problem, Refused, any_grave
 from raybody.prediction.screening import familiar_to, problems_in, screened
 
 ROUGH_DOUBT = 0.12
@@ -44,7 +44,7 @@ def answer(model: Model, contours: np.ndarray, doubts: np.ndarray, metadata: Met
     """Of every row, however grave its problems. `doubts` are the check's."""
     told, weight_ratios = metadata.only(model.summary.inputs), np.ones(len(contours))
     (coefficients, lengths), is_rough = _infer(model, contours, told)
-    if (is_stated := metadata.weight > 0).any():
+    if (is_stated := told.weight > 0).any():
         weight_ratios[is_stated] = metadata.weight[is_stated] / _seen_weights(
             model, contours[is_stated], told[is_stated]
         )
@@ -66,10 +66,8 @@ def outcomes(model: Model, pairs: Sequence[Pair | Refused], metadata: Metadata) 
         contours, doubts = np.array([p.contours for p in read.values()]), np.array([p.doubts for p in read.values()])
         for (row, pair), own in zip(read.items(), answer(model, contours, doubts, metadata[list(read)]), strict=True):
             problems = pair.problems or own.problems
-            is_refused = any(problem.is_grave for problem in problems)
-            found[row] = (
-                Refused.because_of(problems) if is_refused else replace(own, warnings=pair.warnings + own.warnings)
-            )
+            answered = replace(own, warnings=pair.warnings + own.warnings)
+            found[row] = Refused.because_of(problems) if any_grave(problems) else answered
     return [found[row] for row in range(len(pairs))]
 
 

@@ -33,7 +33,8 @@ USUAL_ADULT = 1.7, 0, 0  # the check judges the pictures alone
 
 # A doubt rises from nothing to its full size between these. They were chosen on BodyM's training table.
 LOG_ODDS = 0.0, 2.5
-DISTANCES = 4.0, 8.0
+EAGERNESS = {"different_people": 1.5}  # added to the log odds
+DISTANCES = 3.0, 5.5
 LEAST_HARM, UNFAMILIAR_HARM = 0.06, 0.15
 
 
@@ -73,6 +74,7 @@ def doubts_of(stored_contours: np.ndarray) -> np.ndarray:
     for contours in torch.tensor(stored_contours).split(BATCH):
         features = checker.network.features(contours / SCALE)
         log_odds, log_harms = (scores.numpy() for scores in checker(features))
+        log_odds = log_odds + [EAGERNESS.get(code, 0) for code, _ in LEARNED]
         known = np.interp(log_odds, LOG_ODDS, [0, 1]) * np.exp(log_harms).clip(LEAST_HARM)
         unknown = np.interp(checker.distance(features).numpy(), DISTANCES, [0, UNFAMILIAR_HARM])
         doubts.append(np.column_stack([known, unknown]))

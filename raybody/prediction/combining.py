@@ -23,7 +23,9 @@ def combined(outcomes: Sequence[Outcome]) -> Outcome:
         return Refused(f"There are {len(outcomes):,} pairs of one person. Give at most {MAX_PAIRS:,}.")
     numbered = list(enumerate(outcomes, 1))
     problems = [replace(problem, pair=number) for number, own in numbered for problem in own.problems]
-    answers = {number: own for number, own in numbered if isinstance(own, Answer)}
+    # The same photos, sent twice, tell nothing new.
+    distinct = {own.centimetres.round(2).tobytes(): (n, own) for n, own in numbered[::-1] if isinstance(own, Answer)}
+    answers = dict(sorted(distinct.values(), key=lambda pair: pair[0]))
     faults = [f"Pair {number}: {own}" for number, own in numbered if isinstance(own, Refused) and not own.problems]
     if not answers:
         return Refused(" ".join([*faults, str(Refused.because_of(problems))]).strip(), problems)
@@ -53,8 +55,6 @@ def _agreeing(answers: list[Answer]) -> list[bool]:
 
 
 def _mean(answers: list[Answer]) -> Answer:
-    # The same photos, sent twice, tell nothing new.
-    answers = list({own.centimetres.round(2).tobytes(): own for own in answers}.values())
     weights = 1 / (USUAL_ERROR**2 + np.square([own.doubt for own in answers]))
     weights /= weights.sum()
     return Answer(

@@ -1,6 +1,5 @@
 """The rows of a people table that can be learned from or scored."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Self
 
@@ -12,15 +11,12 @@ from raybody.people.metadata import ALL_INPUTS, Inputs, Metadata
 from raybody.people.table import People, Person
 from raybody.prediction.answers import Answer, answer
 from raybody.prediction.pairs import Pair, PairReader
-from raybody.prediction.problems import Problem, Refused
+from raybody.prediction.problems import Problem, Refused, any_grave
 from raybody.prediction.screening import problems_in, screened
 from raybody.runtime.errors import InputError
 from raybody.runtime.progress import note
-from raybody.runtime.storage import PathLike
 
 NAMED_FAULTS = 10
-
-Problems = list[list[Problem]]  # for each row
 
 
 @dataclass(frozen=True)
@@ -32,39 +28,7 @@ class Labelled:
     doubts: np.ndarray  # (rows, findings): the capture check's
 
     @classmethod
-    def read(cls, people: People, reader: PairReader, screen: Callable[[Self], Problems]) -> tuple[Self, int]:
-        """Without the rows in which `screen` finds a grave problem. Also returns how many rows were refused."""
-        faults, usable = {}, []
-        for person, pair in (row for batch in reader.each(people.rows, len(people.rows)) for row in batch):
-            if isinstance(pair, Refused) or pair.problems:
-                faults[person.line] = pair if isinstance(pair, Refused) else Refused.because_of(pair.problems)
-            elif person.labels:
-                usable.append((person, pair))
-        kept = np.zeros(len(usable), bool)
-        if usable:
-            labelled = cls._of(usable, people.labels)
-            for row, ((person, _), problems) in enumerate(zip(usable, screen(labelled), strict=True)):
-                kept[row] = not any(problem.is_grave for problem in problems)
-                faults |= {} if kept[row] else {person.line: Refused.because_of(problems)}
-        reasons = [f"{people.file}, line {line}: {faults[line]}" for line in sorted(faults)[:NAMED_FAULTS]]
-        if not kept.any():
-            raise InputError(f"No row can be used. {reasons[0]}" if faults else f"No row of {people.file} has a label.")
-        for reason in reasons:
-            note(f"Left out: {reason}")
-        if len(faults) > NAMED_FAULTS:
-            note(f"{len(faults):,} rows are left out in all. `predict --people` gives every reason.")
-        return labelled[kept], len(faults)
-
-    @classmethod
-    def read_for(
-        cls, model: Model, people: People, inputs: Inputs = ALL_INPUTS, segmenter: PathLike | None = None
-    ) -> tuple[Self, int]:
-        """The rows that this model answers."""
-        reader = PairReader.of(model, segmenter)
-        return cls.read(people, reader, lambda rows: [own.problems for own in rows.answers(model, inputs)])
-
-    @classmethod
-    def _of(cls, rows: list[tuple[Person, Pair]], labels: list[str]) -> Self:
+    def of(cls, rows: list[tuple[Person, Pair]], labels: list[str]) -> Self:
         return cls(
             np.array([person.subject for person, _ in rows]),
             np.array([pair.contours for _, pair in rows]),
@@ -93,6 +57,44 @@ class Labelled:
         return type(self)(*(array[rows] for array in vars(self).values()))
 
 
-def picture_problems(familiar: Familiar, rows: Labelled) -> Problems:
-    """Those that can be told without a model's answer."""
-    return list(map(problems_in, screened(familiar, rows.doubts, rows.metadata.height)))
+class Reading:
+    """A table's labelled rows that show a pair, before the capture check has a say."""
+
+    def __init__(self, people: People, reader: PairReader) -> None:
+        self._file, self._faults, usable = people.file, dict[int, Refused](), []
+        for person, pair in (row for batch in reader.each(people.rows, len(people.rows)) for row in batch):
+            if isinstance(pair, Refused):
+                self._faults[person.line] = pair
+            elif pair.problems:
+                self._faults[person.line] = Refused.because_of(pair.problems)
+            elif person.labels:
+                usable.append((person, pair))
+        if not usable:
+            raise self._nothing_left(self._faults)
+        self.rows, self._lines = Labelled.of(usable, people.labels), [person.line for person, _ in usable]
+
+    def answered_by(self, model: Model, inputs: Inputs = ALL_INPUTS) -> tuple[Labelled, int]:
+        """Also returns how many rows of the table are refused."""
+        return self._without_grave([own.problems for own in self.rows.answers(model, inputs)])
+
+    def passed_by(self, familiar: Familiar) -> tuple[Labelled, int]:
+        """The same, by the problems that can be told without a model's answer."""
+        return self._without_grave(
+            list(map(problems_in, screened(familiar, self.rows.doubts, self.rows.metadata.height)))
+        )
+
+    def _without_grave(self, problems: list[list[Problem]]) -> tuple[Labelled, int]:
+        grave = {line: own for line, own in zip(self._lines, problems, strict=True) if any_grave(own)}
+        faults = self._faults | {line: Refused.because_of(own) for line, own in grave.items()}
+        if len(grave) == len(self._lines):
+            raise self._nothing_left(faults)
+        for line in sorted(faults)[:NAMED_FAULTS]:
+            note(f"Left out: {self._file}, line {line}: {faults[line]}")
+        if len(faults) > NAMED_FAULTS:
+            note(f"{len(faults):,} rows are left out in all. `predict --people` gives every reason.")
+        return self.rows[np.array([line not in grave for line in self._lines])], len(faults)
+
+    def _nothing_left(self, faults: dict[int, Refused]) -> InputError:
+        if not faults:
+            return InputError(f"No row of {self._file} has a label.")
+        return InputError(f"No row can be used. {self._file}, line {min(faults)}: {faults[min(faults)]}")

@@ -60,8 +60,9 @@ class Body:
 
     @property
     def contours(self) -> np.ndarray:
-        """(4, points), in body heights: what the model saw in the first pair, and what its export takes."""
-        return next(iter(self.seen.values()))
+        """(4, points), in body heights: the first pair that the answer rests on, as its export takes it."""
+        left_out = {problem.pair for problem in self.problems if problem.is_grave or problem.code == "pairs_disagree"}
+        return next(contours for number, contours in self.seen.items() if number not in left_out)
 
     def to_json(self) -> Json:
         figures = {name: {"cm": cm} | self.intervals.get(name, {}) for name, cm in self.measurements.items()}

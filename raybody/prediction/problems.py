@@ -62,6 +62,10 @@ class Problem:
         )
 
 
+def any_grave(problems: Sequence[Problem]) -> bool:
+    return any(problem.is_grave for problem in problems)
+
+
 class Refused(InputError):
     """Captures that get no answer. A fault that is not the capture's, such as a missing height, has no `problems`."""
 

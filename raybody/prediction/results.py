@@ -1,7 +1,7 @@
-"""Measuring everyone in a people table. Rows stream through, so a table's length costs little memory."""
+"""Measuring everyone in a people table. Rows stream through, and only an unfinished subject's are kept."""
 
 import math
-from collections import Counter
+from collections import Counter, OrderedDict
 from collections.abc import Iterable, Iterator
 
 from raybody.anatomy.angles import angles_of
@@ -25,8 +25,8 @@ Results = Iterator[tuple[str, Outcome]]  # each with its subject
 
 
 def require_free_for_results(out: Location) -> None:
-    details = out.details()
-    if details and (details["type"] != "file" or (details["size"] and not out.read().startswith(b"subject,status,"))):
+    details, mark = out.details(), ",".join([*FIRST_COLUMNS, ""]).encode()
+    if details and (details["type"] != "file" or (details["size"] and out.read_start(len(mark)) != mark)):
         raise InputError(f"{out} exists, and holds no earlier results. Give a new file.")
     if out.name.lower().endswith((".xlsx", ".xls")):
         raise InputError(f"The results are a CSV file, which a spreadsheet opens. Name {out} so.")
@@ -34,18 +34,20 @@ def require_free_for_results(out: Location) -> None:
 
 
 def write_results(model: Model, table: PeopleFile, reader: PairReader, out: Location, *, per_subject: bool) -> Json:
-    counts, layout, tally, codes = _count_rows(table, per_subject), Layout(model), Counter[bool](), Counter[str]()
-    results, first_refusal = _results(model, table, reader, counts.total()), None
+    counts, layout = _count_rows(table, per_subject), Layout(model)
+    results = _results(model, table, reader, counts.total())
+    rows, refused, first_reason, codes = 0, 0, "", Counter[str]()
     with out.publishing() as add:
         add(encode_rows([layout.columns]))
         for subject, outcome in _by_subject(results, counts) if per_subject else results:
             add(encode_rows([layout.row(subject, outcome)]))
-            tally[isinstance(outcome, Refused)] += 1
+            rows += 1
             codes.update({problem.code for problem in outcome.problems})
-            first_refusal = first_refusal or outcome
-    if not tally[False]:
-        raise InputError(f"No row of {table.file} can be used; {out} gives every reason. The first: {first_refusal}")
-    figures = {"rows": tally.total(), "refused": tally[True], "problems": dict(codes.most_common())}
+            if isinstance(outcome, Refused):
+                refused, first_reason = refused + 1, first_reason or str(outcome)
+    if refused == rows:
+        raise InputError(f"No row of {table.file} can be used; {out} gives every reason. The first: {first_reason}")
+    figures = {"rows": rows, "refused": refused, "problems": dict(codes.most_common())}
     return {"path": str(out), **figures, "ignored_columns": table.columns.ignored}
 
 
@@ -68,7 +70,7 @@ def _results(model: Model, table: PeopleFile, reader: PairReader, count: int) ->
 
 def _by_subject(results: Iterable[tuple[str, Outcome]], counts: Counter[str]) -> Results:
     """In the order of first appearance. A subject's outcomes are kept only until its turn has come."""
-    waiting: dict[str, list[Outcome]] = {}
+    waiting = OrderedDict[str, list[Outcome]]()  # a plain dict is slow to find its first key after many removals
     for subject, outcome in results:
         waiting.setdefault(subject, []).append(outcome)
         while waiting and len(waiting[first := next(iter(waiting))]) == counts[first]:

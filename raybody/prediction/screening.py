@@ -5,12 +5,12 @@ import numpy as np
 from raybody.models.saved import Model
 from raybody.models.summary import Familiar
 from raybody.prediction import check
-from raybody.prediction.problems import Problem
+from raybody.prediction.problems import Problem, any_grave
 
 FINDINGS = [*check.FINDINGS, ("too_tall", None), ("weight_mismatch", None)]
 CODES = np.array([code for code, _ in FINDINGS])
 NOTICED, GRAVE = 0.05, 0.14  # doubts: a lesser one widens the interval without a word, and a greater one refuses
-USUAL = 1 / 3  # of a model's training rows
+USUAL, FEWEST_USUAL = 1 / 3, 10  # of a model's training rows: a share, and a number
 HEIGHT_MARGIN_CM = 10
 PAST_THE_HEIGHTS_CM = 8  # the farthest outside a model's heights that is still answered
 WEIGHT_RATIOS = 1.22, 1.45  # between the stated and the seen weight: where a doubt begins, and where it is whole
@@ -22,9 +22,12 @@ def familiar_from(doubts: np.ndarray, heights: np.ndarray, before: Familiar | No
     before, usual = before or Familiar(), {}
     for code in dict.fromkeys(CODES[: len(check.FINDINGS)].tolist()):
         own = doubts[:, CODES[: len(check.FINDINGS)] == code].max(axis=1)
-        if (own >= NOTICED).mean() > USUAL:
-            usual[code] = round(1.25 * float(np.quantile(own, 0.95)), 3)
-    low, high = (100 * np.quantile(heights, [0.05, 0.95]) + [-HEIGHT_MARGIN_CM, HEIGHT_MARGIN_CM]).round().tolist()
+        noticed = own[own >= NOTICED]
+        if len(noticed) > max(USUAL * len(own), FEWEST_USUAL):
+            usual[code] = max(round(2 * float(np.median(noticed)), 3), before.doubts.get(code, 0))
+    # Even among a few people, one mistyped height must not count.
+    low = round(100 * float(np.quantile(heights, 0.05, method="higher"))) - HEIGHT_MARGIN_CM
+    high = round(100 * float(np.quantile(heights, 0.95, method="lower"))) + HEIGHT_MARGIN_CM
     heights_cm = min(low, before.heights_cm[0]), max(high, before.heights_cm[1])
     return Familiar(heights_cm=heights_cm, doubts=before.doubts | usual)
 
@@ -61,6 +64,6 @@ def problems_in(doubts: np.ndarray) -> list[Problem]:
     noticed = sorted(np.flatnonzero(doubts >= NOTICED).tolist(), key=lambda index: -doubts[index])
     found = [Problem.of(*FINDINGS[index], is_grave=bool(doubts[index] >= GRAVE)) for index in noticed]
     causes = [problem for problem in found if problem.code not in ("unfamiliar", "weight_mismatch")]
-    if any(problem.is_grave for problem in causes):
+    if any_grave(causes):
         return causes
     return [problem for problem in found if problem.code != "unfamiliar" or problem.is_grave or not causes]

@@ -1,6 +1,5 @@
 """Putting a candidate and a registry's current model before the same people."""
 
-import functools
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -13,7 +12,7 @@ from raybody.evaluation.on_people import guessing_errors, people_errors
 from raybody.models.registry import SUBJECT, Registry
 from raybody.models.saved import Model, load_model
 from raybody.people.table import People
-from raybody.prediction.labelled import Labelled, picture_problems
+from raybody.prediction.labelled import Labelled, Reading
 from raybody.prediction.pairs import PairReader
 from raybody.prediction.screening import familiar_to
 from raybody.recipe.settings import RetrainSettings
@@ -48,7 +47,7 @@ class OnPeople:
 
     def __init__(self, held_out: People, candidate: Model) -> None:
         self._people, self._candidate = held_out, candidate
-        self._rows = Labelled.read_for(candidate, held_out)[0]
+        self._rows = self._read(PairReader.of(candidate))
         self.guess = _of_subjects(guessing_errors(held_out, self._rows))
 
     def errors(self, model: Model) -> Errors:
@@ -57,11 +56,12 @@ class OnPeople:
         rows = self._rows
         if _way_of_reading(model) != _way_of_reading(self._candidate):
             has_its_own = model.summary.names_its_segmenter and is_still_there(model.summary.segmenter)
-            reader = PairReader.of(model, (model if has_its_own else self._candidate).segmenter)
-            rows = Labelled.read(
-                self._people, reader, functools.partial(picture_problems, familiar_to(self._candidate))
-            )[0]
+            rows = self._read(PairReader.of(model, (model if has_its_own else self._candidate).segmenter))
         return _of_subjects(people_errors(model, self._people, rows))
+
+    def _read(self, reader: PairReader) -> Labelled:
+        """No answer has a say in which rows count, or a model could drop those that it gets wrong."""
+        return Reading(self._people, reader).passed_by(familiar_to(self._candidate))[0]
 
 
 def _way_of_reading(model: Model) -> object:

@@ -68,6 +68,9 @@ class S3:
                 return None
             raise
 
+    def read_start(self, path: str, count: int) -> bytes:
+        return self._patiently(_split(path)[0], lambda client: client.cat_file(path, start=0, end=count))
+
     def details(self, path: str) -> Entry | None:
         bucket, key = _split(path)
         if not key:

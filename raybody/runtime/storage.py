@@ -90,6 +90,10 @@ class Location:
         with self._explained("read"):
             return self.filesystem.read(self.path)
 
+    def read_start(self, count: int) -> bytes:
+        with self._explained("read"):
+            return self.filesystem.read_start(self.path, count)
+
     def details(self) -> dict[str, Any] | None:
         """`type`, `size` and what else the store knows; None if nothing is here."""
         with self._explained("read"):
@@ -123,12 +127,12 @@ class Location:
     @contextlib.contextmanager
     def publishing(self) -> Iterator[Callable[[bytes], None]]:
         """Like `publish`, for a file that is made piece by piece. The pieces wait in a file without a name."""
-        with tempfile.TemporaryFile() as spool:
+        with tempfile.TemporaryFile(buffering=0) as spool:  # a buffer that cannot be flushed fails again on closing
 
             def add(piece: bytes) -> None:
                 with self._explained("write", f"It is collected in {tempfile.gettempdir()} first."):
-                    spool.write(piece)
-                    spool.flush()
+                    while piece:
+                        piece = piece[spool.write(piece) :]
 
             yield add
             with self._explained("write"):
@@ -179,6 +183,9 @@ class Disk:
 
     def read(self, path: str) -> bytes | None:
         return _unless_absent(Path(path).read_bytes)
+
+    def read_start(self, path: str, count: int) -> bytes:
+        return LocalFileSystem().cat_file(path, end=count)
 
     def details(self, path: str) -> dict[str, Any] | None:
         return _unless_absent(lambda: LocalFileSystem().info(path))

@@ -112,6 +112,13 @@ def test_what_a_model_was_trained_on_is_no_problem_for_it():
     assert {p.code for p in problems_in(screened(Familiar(), doubts, heights)[10])} == {"arms", "child"}
 
 
+def test_the_worst_rows_of_a_table_do_not_become_its_habit():
+    doubts, heights = np.zeros((60, len(check.FINDINGS))), np.full(60, 1.7)
+    doubts[:24, 0], doubts[:6, 0], heights[0] = 0.08, 0.5, 1.05
+    assert familiar_from(doubts, heights) == Familiar(doubts={"loose_clothes": 0.16})
+    assert familiar_from(doubts[:6], heights[:6]) == Familiar()
+
+
 def test_the_command_prints_the_problems_and_marks_them_on_a_refused_capture(phone_model, retakes, tmp_path):
     files = [tmp_path / "front.png", tmp_path / "side.png"]
     for file, mask in zip(files, retakes[0][0], strict=True):

@@ -41,6 +41,7 @@ def test_a_stray_pair_is_outvoted_and_named_in_any_order():
 def test_two_that_disagree_are_both_within_the_doubt_or_are_refused():
     outcome = combined([an_answer(80), an_answer(92)])
     assert codes(outcome) == [("pairs_disagree", None)] and outcome.doubt * 86 == pytest.approx(6)
+    assert combined([an_answer(80), an_answer(92), an_answer(92)]).centimetres[1] == pytest.approx(86)
     assert isinstance(combined([an_answer(70), an_answer(110)]), Refused)
 
 
@@ -64,6 +65,8 @@ def test_more_pairs_narrow_the_interval_a_little_and_the_same_pair_again_does_no
     )
     assert repeated.to_json() == one.to_json()
     assert 0.55 < np.median(widths(several) / widths(one)) < 1
+    rescued = raybody.predict(phone, pairs[0][0], pairs[0][0], *pairs[0], height=height)
+    assert np.array_equal(rescued.contours, one.contours) and rescued.measurements == one.measurements
     with pytest.raises(raybody.InputError, match="3 images"):
         raybody.predict(phone, *pairs[0], pairs[1][0], height=height)
 

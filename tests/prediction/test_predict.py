@@ -150,6 +150,12 @@ def turned_with_exif(mask, path):
     Image.fromarray(np.rot90(mask)).save(path, "png", exif=exif)
 
 
+def shadow_of(mask):
+    shadow = np.zeros_like(mask)
+    shadow[-90:-20, 150:350] = 3
+    return shadow
+
+
 def parts_of(mask):
     rows, columns = np.indices(mask.shape)
     return ((mask > 0) * (1 + rows // 50 + 12 * (columns > mask.shape[1] / 2))).astype(np.uint8)
@@ -171,6 +177,7 @@ SAVERS = {
     "cropped": lambda mask, path: Image.fromarray(mask[mask.any(1)][:, mask.any(0)]).save(path, "png"),
     "exif": turned_with_exif,
     "heic": lambda mask, path: Image.fromarray(mask).convert("RGB").save(path, "heif", quality=90),
+    "faint shadow": lambda mask, path: Image.fromarray(np.maximum(mask, shadow_of(mask))).save(path, "png"),
     "part labels": lambda mask, path: Image.fromarray(parts_of(mask)).save(path, "png"),
     "part colours": lambda mask, path: Image.fromarray(COLOURS[parts_of(mask)]).save(path, "png"),
     "parts on white": lambda mask, path: Image.fromarray(~COLOURS[parts_of(mask)]).save(path, "png"),

@@ -78,39 +78,42 @@ def _tune(
     require_trainable(recipe, rows, known.points, base, cluster)
     cluster.require_shared(draft.location)
     segmenter = recipe.people.segmenter or known.segmenter
-    usable, refused = _read_rows(people, draft.plan.inputs[PEOPLE_TABLE], known, segmenter)
+    usable, familiar, refused = _read_rows(people, draft.plan.inputs[PEOPLE_TABLE], known, segmenter)
     data = TuningData.of(people, usable, parts["validation"], known)
 
     draft.begin()
     (draft.work / PERSONAL).publish(data.examples.encode())
     task = functools.partial(PeopleTask, recipe, draft.work / PERSONAL, base, data.measurements, rows)
     state = fit(draft, recipe, task, rows, cluster)
-    return state if isinstance(state, Artifact) else _save(known, data, state, segmenter, refused, draft)
+    return state if isinstance(state, Artifact) else _save(known, data, familiar, state, segmenter, refused, draft)
 
 
-def _read_rows(people: People, fingerprint: str, base: Model, segmenter: str | None) -> tuple[Labelled, int]:
-    """The rows that can be used, and how many were refused."""
-    from raybody.prediction.labelled import Labelled, picture_problems
+def _read_rows(people: People, fingerprint: str, base: Model, segmenter: str | None) -> tuple[Labelled, Familiar, int]:
+    """The rows that can be used, what they make the model used to, and how many were refused."""
+    from raybody.prediction.labelled import Reading
     from raybody.prediction.pairs import PairReader
+    from raybody.prediction.screening import familiar_from, familiar_to
 
-    reader = PairReader.of(base, segmenter)
-    usable, refused = Labelled.read(people, reader, lambda rows: picture_problems(_familiar(base, rows), rows))
+    reading = Reading(people, PairReader.of(base, segmenter))
+    familiar = familiar_from(reading.rows.doubts, reading.rows.metadata.height, familiar_to(base))
+    usable, refused = reading.passed_by(familiar)
     if refused and people.fingerprint() != fingerprint:
         raise InputError(f"The images of {people.file} changed while they were read. Run this again once they stand.")
     if refused > MOST_REFUSED * len(people.rows):
         raise InputError(f"{refused} of the {len(people.rows)} rows of {people.file} cannot be used. Mend them.")
-    return usable, refused
-
-
-def _familiar(base: Model, rows: Labelled) -> Familiar:
-    """If a firm's people all wear overalls, its model learns from them, and does not refuse them."""
-    from raybody.prediction.screening import familiar_from, familiar_to
-
-    return familiar_from(rows.doubts, rows.metadata.height, familiar_to(base))
+    if habits := [code for code in familiar.doubts if code not in familiar_to(base).doubts]:
+        note(f"So many rows show {', '.join(habits)} that the model will learn from them, and accept as much.")
+    return usable, familiar, refused
 
 
 def _save(
-    base: Model, data: TuningData, state: Checkpoint, segmenter: str | None, refused: int, draft: Draft
+    base: Model,
+    data: TuningData,
+    familiar: Familiar,
+    state: Checkpoint,
+    segmenter: str | None,
+    refused: int,
+    draft: Draft,
 ) -> Artifact:
     from raybody.models.body_model import BodyModel
     from raybody.models.intervals import Validation
@@ -125,9 +128,6 @@ def _save(
 
     training, held_out = data.examples.training, data.examples.validation
     validation = Validation(model, held_out.contours, held_out.metadata, held_out.labels, held_out.subjects)
-    familiar = _familiar(base, data.examples.rows)
-    if familiar.doubts:
-        note(f"So many of the model's photos show {', '.join(familiar.doubts)} that it will accept as much.")
     doubts = screened(familiar, held_out.doubts, held_out.metadata.height).max(axis=1)
     counts = {"train": len(set(training.subjects)), "validation": len(set(held_out.subjects))}
     changes = {
