@@ -37,13 +37,13 @@ class Columns:
     @classmethod
     def of(cls, file: Location, table: Table, labelled_rows: Sequence[Row] | None) -> Self:
         """Without `labelled_rows`, no label is read."""
-        found = {column: figure for column in table.columns if (figure := _figure(column))}
-        figures = _plainest(file, {column: figure for column, figure in found.items() if figure.name in STATED})
+        found = _plainest(file, {column: figure for column in table.columns if (figure := _figure(column))})
+        figures = {column: figure for column, figure in found.items() if figure.name in STATED}
         if "height" not in (figure.name for figure in figures.values()):
             raise InputError(f"{file} has no column height_cm. A model needs each person's height.")
         labels = {}
         if labelled_rows is not None:
-            labels = _plainest(file, {key: own for key, own in found.items() if _is_label(key, own, labelled_rows)})
+            labels = {column: own for column, own in found.items() if _is_label(column, own, labelled_rows)}
         read, ignored = {*PLAIN, *figures, *labels}, []
         unitless = set() if labelled_rows is None else DEFINITIONS.keys() - {figure.name for figure in labels.values()}
         last_named = max(number for number, title in enumerate(table.header) if title)

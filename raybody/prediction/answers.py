@@ -13,8 +13,10 @@ from raybody.people.metadata import Inputs, Metadata
 from raybody.prediction.pairs import Pair
 from raybody.prediction.problems import Problem, Refused, any_grave
 from raybody.prediction.screening import familiar_to, problems_in, screened
+from raybody.recipe.measurements import MAIN_GIRTHS
 
 ROUGH_DOUBT = 0.12
+GOOD_HALF_WIDTH = 0.06  # of a girth: the check of the weight allows for this much
 ROUGH_ANSWER = (
     "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
     "This is a rough estimate from their widths, and may be wrong by 10 cm or more."
@@ -42,14 +44,12 @@ Outcome = Answer | Refused
 
 def answer(model: Model, contours: np.ndarray, doubts: np.ndarray, metadata: Metadata) -> list[Answer]:
     """Of every row, however grave its problems. `doubts` are the check's."""
-    told, weight_ratios = metadata.only(model.summary.inputs), np.ones(len(contours))
+    told, apart = metadata.only(model.summary.inputs), np.zeros(len(contours))
     (coefficients, lengths), is_rough = _infer(model, contours, told)
     if (is_stated := told.weight > 0).any():
-        weight_ratios[is_stated] = metadata.weight[is_stated] / _seen_weights(
-            model, contours[is_stated], told[is_stated]
-        )
+        apart[is_stated] = _weights_apart(model, contours[is_stated], told[is_stated])
     answers = []
-    for row, own in enumerate(screened(familiar_to(model), doubts, metadata.height, weight_ratios)):
+    for row, own in enumerate(screened(familiar_to(model), doubts, metadata.height, apart)):
         problems, doubt, warnings = problems_in(own), float(own.max()), []
         if is_rough[row]:
             problems = problems or [Problem.of("unfamiliar", is_grave=False)]
@@ -84,7 +84,10 @@ def _infer(model: Model, contours: np.ndarray, metadata: Metadata) -> tuple[Pred
     return Prediction(coefficients, lengths), is_rough
 
 
-def _seen_weights(model: Model, contours: np.ndarray, metadata: Metadata) -> np.ndarray:
-    """Of the meshes that the model finds when it is told no weight."""
-    (coefficients, _), _ = _infer(model, contours, metadata.only(Inputs(weight=False, sex=True)))
-    return model.template.label(Bodies(coefficients, metadata.height, metadata.sex))[1].clip(1)
+def _weights_apart(model: Model, contours: np.ndarray, metadata: Metadata) -> np.ndarray:
+    """Between the stated weights and those of the meshes found without them, less what a poor model explains."""
+    (coefficients, _), is_rough = _infer(model, contours, metadata.only(Inputs(weight=False, sex=True)))
+    seen = model.template.label(Bodies(coefficients, metadata.height, metadata.sex))[1].clip(1)
+    of_girths = np.median(model.half_widths.for_people(0, is_weighed=False)[:MAIN_GIRTHS])
+    excess = np.fmax(of_girths, np.where(is_rough, ROUGH_DOUBT, GOOD_HALF_WIDTH)) - GOOD_HALF_WIDTH
+    return (np.abs(np.log(metadata.weight / seen)) - 2 * excess).clip(0)

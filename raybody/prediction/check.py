@@ -31,11 +31,11 @@ MERGED_ROWS, DIRECTIONS = 4, 96
 BATCH = 256
 USUAL_ADULT = 1.7, 0, 0  # the check judges the pictures alone
 
-# A doubt rises from nothing to its full size between these. They were chosen on BodyM's training table.
-LOG_ODDS = 0.0, 2.5
+# These were chosen on BodyM's training table. There, even a faint sign of a fault goes with a larger error.
+LOG_ODDS, SHARES_OF_HARM = (-4, 0, 2.5), (0, 0.24, 1)
 EAGERNESS = {"different_people": 1.5}  # added to the log odds
-DISTANCES = 3.0, 5.5
-LEAST_HARM, UNFAMILIAR_HARM = 0.06, 0.15
+LEAST_HARM = 0.06
+DISTANCES, DOUBTS = (1.4, 2, 3.5, 5.5), (0, 0.02, 0.04, 0.15)
 
 
 class Scores(NamedTuple):
@@ -69,14 +69,14 @@ def coarse(features: Tensor) -> Tensor:
 
 @torch.inference_mode()
 def doubts_of(stored_contours: np.ndarray) -> np.ndarray:
-    """(pairs, 4, points) to (pairs, FINDINGS). It is 0 for what is not found."""
+    """(pairs, 4, points) to (pairs, FINDINGS)."""
     checker, doubts = trained(), []
     for contours in torch.tensor(stored_contours).split(BATCH):
         features = checker.network.features(contours / SCALE)
         log_odds, log_harms = (scores.numpy() for scores in checker(features))
         log_odds = log_odds + [EAGERNESS.get(code, 0) for code, _ in LEARNED]
-        known = np.interp(log_odds, LOG_ODDS, [0, 1]) * np.exp(log_harms).clip(LEAST_HARM)
-        unknown = np.interp(checker.distance(features).numpy(), DISTANCES, [0, UNFAMILIAR_HARM])
+        known = np.interp(log_odds, LOG_ODDS, SHARES_OF_HARM) * np.exp(log_harms).clip(LEAST_HARM)
+        unknown = np.interp(checker.distance(features).numpy(), DISTANCES, DOUBTS)
         doubts.append(np.column_stack([known, unknown]))
     return np.concatenate(doubts, dtype=np.float32)
 

@@ -8,9 +8,9 @@ import numpy as np
 from raybody.prediction.answers import Answer, Outcome
 from raybody.prediction.problems import Problem, Refused
 from raybody.prediction.screening import GRAVE
+from raybody.recipe.measurements import MAIN_GIRTHS
 
 MAX_PAIRS = 1000
-COMPARED = 3  # the chest, the waist and the hip come first
 USUAL_ERROR = 0.045  # as a share: the half-width that a good pair has, beside which a doubt counts
 AGREEMENT = 0.1  # good pairs of one person are nearly always within this share of each other
 
@@ -37,7 +37,7 @@ def combined(outcomes: Sequence[Outcome]) -> Outcome:
         mean = _mean([own for number, own in answers.items() if agrees[number]])
     else:  # any of them may be the right one
         mean = _mean(list(answers.values()))
-        apart = max(np.abs(own.centimetres / mean.centimetres - 1)[:COMPARED].max() for own in answers.values())
+        apart = max(np.abs(own.centimetres / mean.centimetres - 1)[:MAIN_GIRTHS].max() for own in answers.values())
         problems.append(replace(disagreement, is_grave=bool(apart >= GRAVE)))
         if apart >= GRAVE:
             return Refused.because_of(problems)
@@ -48,7 +48,7 @@ def combined(outcomes: Sequence[Outcome]) -> Outcome:
 
 def _agreeing(answers: list[Answer]) -> list[bool]:
     """With the one that is nearest to all the others."""
-    girths = np.log(np.array([own.centimetres[:COMPARED] for own in answers]).clip(1))
+    girths = np.log(np.array([own.centimetres[:MAIN_GIRTHS] for own in answers]).clip(1))
     doubts = np.array([own.doubt for own in answers])
     distances = np.abs(girths[:, None] - girths).max(axis=2) / np.hypot(AGREEMENT, np.hypot(doubts[:, None], doubts))
     return (distances[distances.sum(axis=1).argmin()] <= 1).tolist()

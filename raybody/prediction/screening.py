@@ -13,7 +13,7 @@ NOTICED, GRAVE = 0.05, 0.14  # doubts: a lesser one widens the interval without 
 USUAL, FEWEST_USUAL = 1 / 3, 10  # of a model's training rows: a share, and a number
 HEIGHT_MARGIN_CM = 10
 PAST_THE_HEIGHTS_CM = 8  # the farthest outside a model's heights that is still answered
-WEIGHT_RATIOS = 1.22, 1.45  # between the stated and the seen weight: where a doubt begins, and where it is whole
+WEIGHT_RATIOS = 1.12, 1.35  # between the stated and the seen weight: where a doubt begins, and where it is whole
 WIDEST_A_POSE = 0.85  # of the height
 
 
@@ -41,9 +41,9 @@ def familiar_to(model: Model) -> Familiar:
 
 
 def screened(
-    familiar: Familiar, doubts: np.ndarray, heights: np.ndarray, weight_ratios: np.ndarray | float = 1
+    familiar: Familiar, doubts: np.ndarray, heights: np.ndarray, weights_apart: np.ndarray | float = 0
 ) -> np.ndarray:
-    """From the check's doubts to (rows, FINDINGS). `weight_ratios` are the stated weights over those seen."""
+    """From the check's doubts to (rows, FINDINGS). `weights_apart` are log ratios, of the stated and the seen."""
     usual = [familiar.doubts.get(code, 0) for code, _ in check.FINDINGS]
     doubts = np.sqrt((doubts**2 - np.square(usual)).clip(0))
     centimetres, (least, most) = 100 * heights, familiar.heights_cm
@@ -54,7 +54,7 @@ def screened(
     child = FINDINGS.index(("child", None))
     is_known_child = (least <= centimetres) & (centimetres < Familiar().heights_cm[0])
     doubts[:, child] = np.maximum(doubts[:, child] * ~is_known_child, past(least - centimetres))
-    apart = np.abs(np.log(weight_ratios * np.ones(len(heights))))
+    apart = np.broadcast_to(weights_apart, len(heights))
     by_weight = np.interp(apart, np.log(WEIGHT_RATIOS), [0, 1]) * apart / 2  # a girth goes as the root of the weight
     return np.column_stack([doubts, past(centimetres - most), by_weight])
 

@@ -59,6 +59,7 @@ FOR_PATTERNS = {
     "crotch_length_front": "From the front of the waist, over the skin, to the crotch.",
 }
 DEFINITIONS = BASIC | FOR_PATTERNS
+MAIN_GIRTHS = 3  # the chest, the waist and the hip come first
 FROM_THE_RECIPE = "From the recipe:"  # how the definition of a user's own measurement begins
 AS_LABELLED = "as labelled"  # the definition of what a model learned from a people table
 NAME_PATTERN = r"^[a-z][a-z0-9_]{0,47}$"

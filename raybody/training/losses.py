@@ -3,8 +3,9 @@
 import torch
 from torch import Tensor
 
-MAIN_GIRTHS = 3  # the chest, the waist and the hip come first
-# How many times each of them counts: among all the tapes, and among a table's few labels.
+from raybody.recipe.measurements import MAIN_GIRTHS
+
+# How many times each main girth counts: among all the tapes, and among a table's few labels.
 MAIN_WEIGHT, MAIN_AMONG_LABELS = 20.0, 5.0
 
 

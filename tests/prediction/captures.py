@@ -20,7 +20,7 @@ class Subjects:
         self._phone = Phone(CAREFUL, template, KernelRenderer(template.shape.faces, 600, 600))
         self._vertices, self._heights = people.vertices[:32], people.heights[:32]
         self.centimetres, self.weights = (100 * self._heights).tolist(), people.weights[:32]
-        self.bulk = self.weights / self._heights**3
+        self.bulk, self.measurements = self.weights / self._heights**3, people.measurements[:32]
 
     def photographed(self, seed=0, turns=()):
         """Each turn is a view, a joint, a way and degrees."""

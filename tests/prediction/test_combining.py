@@ -31,7 +31,7 @@ def test_pairs_that_agree_are_averaged_and_a_doubtful_one_counts_less():
 def test_a_stray_pair_is_outvoted_and_named_in_any_order():
     chance = np.random.default_rng(0)
     for _ in range(50):
-        waists = 80 + chance.uniform(-2, 2, chance.integers(2, 9))
+        waists = chance.choice(np.linspace(78, 82, 41), chance.integers(2, 9), replace=False)
         place, stray = chance.integers(len(waists) + 1), 80 + chance.choice([-1, 1]) * chance.uniform(13, 40)
         outcome = combined(list(map(an_answer, np.insert(waists, place, stray))))
         assert outcome.centimetres[1] == pytest.approx(waists.mean())

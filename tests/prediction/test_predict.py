@@ -216,12 +216,12 @@ def test_any_resolution_gives_the_same_answer_within_its_noise(phone_model, pers
     assert girths(loaded, person, *other) == pytest.approx(girths(loaded, person, *masks), abs=1)
 
 
-def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(loaded, person):
-    front, side = photographed(loaded, person)
-    side[180:420, 250] = side[180, :251] = 0  # a slit from the back, down the body
-    body = raybody.predict(loaded, front, side, height=172)
-    assert "rough estimate" in body.warnings[0]
-    assert list(body.measurements.values()) == pytest.approx(100 * person["measurements"], abs=15)
+def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(loaded, subjects):
+    """A model of the studio, on a good phone photo."""
+    row = subjects.bulk.argsort()[16]
+    body = raybody.predict(loaded, *subjects.photographed()[row], height=subjects.centimetres[row])
+    assert "rough estimate" in body.warnings[0] and [problem.code for problem in body.problems] == ["unfamiliar"]
+    assert list(body.measurements.values()) == pytest.approx(100 * subjects.measurements[row], abs=15)
 
 
 @pytest.mark.parametrize(

@@ -25,6 +25,7 @@ def folders_of(registry):
 
 def assert_same_but_wider(found, stored):
     """An interval now takes in the doubt about the capture, and the gap from simulation to real people."""
-    assert (found["cm"], found["interval_from"]) == (pytest.approx(stored["cm"], abs=0.02), stored["interval_from"])
-    widths = [own["high_cm"] - own["low_cm"] for own in (stored, found)]
+    assert found.keys() == stored.keys() and found.get("interval_from") == stored.get("interval_from")
+    assert found["cm"] == pytest.approx(stored["cm"], abs=0.02)
+    widths = [own.get("high_cm", 0) - own.get("low_cm", 0) for own in (stored, found)]
     assert widths[0] - 0.04 <= widths[1] <= np.hypot(widths[0], 0.32 * abs(stored["cm"])) + 0.04

@@ -12,8 +12,8 @@ from raybody.models.saved import Model
 from raybody.models.scanlines import ROWS
 from raybody.people.metadata import Metadata
 from raybody.prediction.check import DIRECTIONS, LEARNED, USUAL_ADULT, Checker, coarse
+from raybody.recipe.measurements import MAIN_GIRTHS
 from raybody.silhouette.contour import SCALE
-from raybody.training.losses import MAIN_GIRTHS
 from tools.check.examples import CODES, Examples
 from tools.check.training import minimise
 
