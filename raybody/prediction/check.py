@@ -32,9 +32,9 @@ BATCH = 256
 USUAL_ADULT = 1.7, 0, 0  # the check judges the pictures alone
 
 # These were chosen on BodyM's training table. There, even a faint sign of a fault goes with a larger error.
-LOG_ODDS, SHARES_OF_HARM = (-4, 0, 2.5), (0, 0.24, 1)
-EAGERNESS = {"different_people": 1.5}  # added to the log odds
-LEAST_HARM = 0.06
+LOG_ODDS, SHARES_OF_HARM = (-4, 1, 3), (0, 0.33, 1)
+EAGERNESS = {"different_people": 2, "object": 1}  # added to the log odds
+LEAST_HARM = 0.065
 DISTANCES, DOUBTS = (1.4, 2, 3.5, 5.5), (0, 0.02, 0.04, 0.15)
 
 

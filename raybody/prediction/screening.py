@@ -9,7 +9,7 @@ from raybody.prediction.problems import Problem, any_grave
 
 FINDINGS = [*check.FINDINGS, ("too_tall", None), ("weight_mismatch", None)]
 CODES = np.array([code for code, _ in FINDINGS])
-NOTICED, GRAVE = 0.05, 0.14  # doubts: a lesser one widens the interval without a word, and a greater one refuses
+NOTICED, GRAVE = 0.06, 0.14  # doubts: a lesser one widens the interval without a word, and a greater one refuses
 USUAL, FEWEST_USUAL = 1 / 3, 10  # of a model's training rows: a share, and a number
 HEIGHT_MARGIN_CM = 10
 PAST_THE_HEIGHTS_CM = 8  # the farthest outside a model's heights that is still answered

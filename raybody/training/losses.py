@@ -5,8 +5,7 @@ from torch import Tensor
 
 from raybody.recipe.measurements import MAIN_GIRTHS
 
-# How many times each main girth counts: among all the tapes, and among a table's few labels.
-MAIN_WEIGHT, MAIN_AMONG_LABELS = 20.0, 5.0
+MAIN_WEIGHT = 20.0  # how many times each main girth counts among all the tapes
 
 
 def body_distance(coefficient_errors: Tensor, vertices: int) -> Tensor:
@@ -14,11 +13,12 @@ def body_distance(coefficient_errors: Tensor, vertices: int) -> Tensor:
     return (coefficient_errors.square().sum(dim=1) / vertices + 1e-12).sqrt()
 
 
-def length_error(errors: Tensor, known: Tensor | None = None) -> Tensor:
-    """Each row's weighted mean over its measurements, or over those that are `known`."""
-    is_main = torch.arange(errors.shape[1], device=errors.device) < MAIN_GIRTHS
-    if known is None:
-        weights = torch.where(is_main, MAIN_WEIGHT, 1.0)
-    else:
-        weights = torch.where(is_main, MAIN_AMONG_LABELS, 1.0) * known
-    return (errors.abs() * weights).sum(dim=-1) / weights.sum(dim=-1).clamp(min=1)
+def length_error(errors: Tensor) -> Tensor:
+    """Each row's weighted mean over its measurements."""
+    weights = torch.where(torch.arange(errors.shape[1], device=errors.device) < MAIN_GIRTHS, MAIN_WEIGHT, 1.0)
+    return (errors.abs() * weights).sum(dim=-1) / weights.sum()
+
+
+def label_error(errors: Tensor, known: Tensor) -> Tensor:
+    """Each row's mean over the labels that are `known`. With few people, to favour the girths overfits them."""
+    return (errors.abs() * known).sum(dim=-1) / known.sum(dim=-1).clamp(min=1)

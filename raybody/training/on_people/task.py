@@ -18,14 +18,14 @@ from raybody.recipe.recipe import Recipe
 from raybody.ridge import fit_ridge
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.storage import Location
-from raybody.training.losses import body_distance, length_error
+from raybody.training.losses import body_distance, label_error
 from raybody.training.on_people.augment import augment
 from raybody.training.on_people.examples import Examples
 from raybody.training.task import FEATURE_BATCH, Batch, Task, as_given, features_of
 
 DRIFT_WEIGHT = 0.1  # of keeping the base's own answers, which holds the mesh and the unlabelled measurements
 PRIOR_PEOPLE = 5  # the belief that a correction is zero weighs as much as this many people
-MOST_MIXED = 0.5
+OVERSHOOT = 0.3  # of mixup, past either row: blends alone would all be nearer to the average than people are
 START_ROWS = 16384
 
 
@@ -105,7 +105,7 @@ class PeopleTask(Task):
         drift = body_distance(coefficients - targets.coefficients, len(self.base.template.shape.mean))
         drift = drift + (lengths - targets.lengths).abs().mean(dim=1)
         misses = self._head(coefficients, lengths, metadata.height) - targets.labels.nan_to_num()
-        return 100 * (length_error(misses / metadata.height[:, None], targets.labels.isfinite()) + DRIFT_WEIGHT * drift)
+        return 100 * (label_error(misses / metadata.height[:, None], targets.labels.isfinite()) + DRIFT_WEIGHT * drift)
 
     def error(self, batch: Batch) -> Tensor:
         """The labels' mean absolute error, in centimetres."""
@@ -131,10 +131,10 @@ def _correction(inputs: np.ndarray, misses: np.ndarray, people: int) -> np.ndarr
 
 
 def _mixup(batch: Batch) -> Batch:
-    """Each row, part of the way to another that gives the same figures. Few people then stand for many."""
+    """Each row, somewhere on the line to another that gives the same figures. Few people then stand for many."""
     is_given = torch.cat([batch.metadata != 0, batch.targets.isfinite()], dim=1)
     is_alike = (is_given == is_given.roll(1, 0)).all(dim=1)
-    shares = MOST_MIXED * torch.rand_like(Metadata(batch.metadata).height) * is_alike
+    shares = ((1 + 2 * OVERSHOOT) * torch.rand_like(Metadata(batch.metadata).height) - OVERSHOOT) * is_alike
     return Batch(*(own.lerp(own.roll(1, 0).nan_to_num(), shares.reshape(-1, *[1] * (own.ndim - 1))) for own in batch))
 
 
