@@ -13,7 +13,7 @@ from tools.check.checker import train_checker
 from tools.check.examples import simulate
 from tools.check.recogniser import train_recogniser
 
-BATCHES = 4000
+BATCHES = 5000
 
 
 def bake(run: Path) -> None:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from raybody.capture.base import VIEWS
 from raybody.models.profile import ProfileSettings
 from raybody.models.profile.network import CHANNELS, Profile
-from raybody.models.scanlines import ROWS
+from raybody.models.scanlines import ROWS, edge_rows
 from raybody.people.metadata import Metadata
 from raybody.silhouette.contour import SCALE
 
@@ -35,6 +35,7 @@ USUAL_ADULT = 1.7, 0, 0  # the check judges the pictures alone
 LOG_ODDS, SHARES_OF_HARM = (-4, 1, 3), (0, 0.33, 1)
 EAGERNESS = {"different_people": 2, "object": 1}  # added to the log odds
 LEAST_HARM = 0.065
+FLANKS, LEAST_GAP, HIDDEN_FLANKS = slice(48, 62), 0.005, 0.08  # their rows; in body heights; and the doubt
 DISTANCES, DOUBTS = (1.4, 2, 3.5, 5.5), (0, 0.02, 0.04, 0.15)
 
 
@@ -76,9 +77,17 @@ def doubts_of(stored_contours: np.ndarray) -> np.ndarray:
         log_odds, log_harms = (scores.numpy() for scores in checker(features))
         log_odds = log_odds + [EAGERNESS.get(code, 0) for code, _ in LEARNED]
         known = np.interp(log_odds, LOG_ODDS, SHARES_OF_HARM) * np.exp(log_harms).clip(LEAST_HARM)
+        arms = LEARNED.index(("arms", "front"))
+        known[:, arms] = np.maximum(known[:, arms], HIDDEN_FLANKS * _hides_its_flanks(contours / SCALE))
         unknown = np.interp(checker.distance(features).numpy(), DISTANCES, DOUBTS)
         doubts.append(np.column_stack([known, unknown]))
     return np.concatenate(doubts, dtype=np.float32)
+
+
+def _hides_its_flanks(contours: Tensor) -> np.ndarray:
+    """Whether no gap parts either arm from the waist and the hips."""
+    outer, flank = edge_rows(contours[:, :1], contours[:, 1:2])[:, 0, 1:5, FLANKS].chunk(2, dim=1)
+    return (outer - flank < LEAST_GAP).flatten(1).all(dim=1).numpy()
 
 
 @functools.cache

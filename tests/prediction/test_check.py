@@ -66,6 +66,14 @@ def test_a_wrong_pose_is_named(phone, subjects, expected):
     assert share_with(expected, phone, subjects.photographed(turns=POSES[expected]), subjects) > 0.85
 
 
+def test_arms_against_the_body_are_a_mild_problem(phone, subjects):
+    row, turns = subjects.bulk.argsort()[16], [("front", f"{side}_shoulder", SIDEWAYS, 0) for side in ("left", "right")]
+    front, side = subjects.photographed(turns=turns)[row]
+    front = cv2.morphologyEx(front, cv2.MORPH_CLOSE, np.ones((1, 15), np.uint8))
+    found = raybody.predict(phone, front, side, height=subjects.centimetres[row]).problems
+    assert ("arms", "front") in {(problem.code, problem.view) for problem in found}
+
+
 def test_two_unlike_people_make_no_pair(phone, subjects):
     pairs, order = subjects.photographed(), subjects.bulk.argsort()
     for thin, heavy in zip(order[:3], order[::-1], strict=False):

@@ -17,7 +17,7 @@ from raybody.silhouette.contour import SCALE
 from tools.check.examples import CODES, Examples
 from tools.check.training import minimise
 
-STEPS, BATCH = 16_000, 512
+STEPS, BATCH = 20_000, 512
 HARM_QUANTILE = 0.8
 # Another person's side view, by how far it moves a girth. A harmless one counts as good, so that the check does not
 # come to rely on small ways in which two simulated views agree.

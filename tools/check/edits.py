@@ -112,6 +112,17 @@ def lost_head(mask: np.ndarray, random: Generator) -> np.ndarray:
     return sheet.pixels
 
 
+def eaten_head(mask: np.ndarray, random: Generator) -> np.ndarray:
+    """The same in several bites, which leave a ragged stump."""
+    sheet = Sheet(mask)
+    middle = np.mean(sheet.edges(0.93))
+    sheet.lump(middle, 1.02, random.uniform([0.09, 0.05], [0.12, 0.11]), random, 0)
+    for side in -1, 1:
+        column = middle + side * random.uniform(0.03, 0.08) * sheet.height
+        sheet.lump(column, random.uniform(0.93, 0.98), random.uniform(0.035, 0.07, 2), random, 0)
+    return sheet.pixels
+
+
 def reflection(mask: np.ndarray, random: Generator) -> np.ndarray:
     """It fades with the distance from the soles, and is foreshortened."""
     soles = len(mask) - int(random.uniform(0, 0.02) * len(mask))

@@ -1,5 +1,6 @@
 """Ways to spoil a few people's captures. Clothes, poses and cameras are changed in 3D, before they are rendered."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -189,28 +190,21 @@ def backpack(scene: Scene) -> None:
     scene.edit(edits.backpack, ("side",))
 
 
-def _edited(edit: Edit) -> Callable[[Scene], None]:
-    return lambda scene: scene.edit(edit)
+def _edited(*each: Edit) -> list[Callable[[Scene], None]]:
+    return [functools.partial(Scene.edit, each=edit) for edit in each]
 
 
 # For each code, its faults. One that is listed twice is twice as frequent.
 FAULTS: dict[str, list[Callable[[Scene], None]]] = {
     "loose_clothes": [jacket, jacket, jacket, coat, coat, dress, skirt, loose_top, baggy_trousers],
-    "object": [
-        backpack,
-        backpack,
-        _edited(edits.thing),
-        _edited(edits.thing),
-        _edited(edits.thing),
-        _edited(edits.hat),
-    ],
+    "object": [backpack, backpack, *_edited(edits.thing) * 5, *_edited(edits.hat)],
     "arms": [arms_raised, arms_raised, arms_forward, arms_forward, arms_folded, hands_on_hips],
     "posture": [stride, crouch, stoop, legs_astray],
     "turned": [turned] * 3,
     "camera_angle": [steep_camera],
-    "cut_off": [_edited(edits.cut_below), _edited(edits.cut_above), _edited(edits.lost_head)],
-    "reflection": [_edited(edits.reflection), _edited(edits.shadow)],
+    "cut_off": _edited(edits.cut_below, edits.cut_above, edits.lost_head, edits.eaten_head),
+    "reflection": _edited(edits.reflection, edits.shadow),
     "stretched": [stretched] * 4,
-    "damaged_mask": [_edited(edits.bite)] * 2,
+    "damaged_mask": _edited(edits.bite) * 2,
     "child": [child],
 }
