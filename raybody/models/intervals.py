@@ -12,6 +12,7 @@ from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT, Metadata
 COVERAGE = 0.9
 FEWEST_PEOPLE = {"simulation": 1, "people": 9}  # fewer real people cannot vouch for nine in ten
 LEAST_PERSISTENT = 0.25
+USUAL_HALF_WIDTH, FAINT = 0.04, 0.035  # as shares: of a girth from a good pair, and of a doubt
 # What real people add to an interval from simulation, as measured on BodyM's training table.
 GAP, GAPS = 0.04, {"chest": 0.09}
 _NONE = Interval(origin="people", people=0, share=np.nan, share_with_weight=np.nan)
@@ -36,18 +37,24 @@ class Validation:
     def intervals(self, origin: Origin, doubts: np.ndarray | float = 0) -> dict[str, Interval]:
         """For each measurement that enough people have. A row's doubt already covers a part of its error."""
         misses = [(found - self._truth) / np.abs(found).clip(1e-3) for found in (self._plain, self._weighed)]
-        intervals = {}
+        intervals, (factors, added) = {}, _effects(doubts)
         for index, name in enumerate(self._names):
             known = np.isfinite(self._truth[:, index])
             people = len(set(self._subjects[known]))  # one person's photos are not independent draws
             if people >= FEWEST_PEOPLE[origin]:
                 level, fields = min(math.ceil((people + 1) * COVERAGE) / people, 1), {}
                 for ending, own in zip(("", "_with_weight"), (miss[:, index] for miss in misses), strict=True):
-                    left = np.sqrt((own**2 - np.square(doubts)).clip(0))
+                    left = np.sqrt((own**2 - added).clip(0) / factors)
                     fields[f"share{ending}"] = float(np.quantile(left[known], level))
                     fields[f"persistent{ending}"] = _persistent(own[known], self._subjects[known])
                 intervals[name] = Interval(origin=origin, people=people, **fields)
         return intervals
+
+
+def _effects(doubts: np.ndarray | float) -> tuple[np.ndarray, np.ndarray]:
+    """On a squared half-width: a factor and a term. A faint doubt makes each error larger, and a fault adds its own."""
+    faint = np.minimum(doubts, FAINT)
+    return 1 + (faint / USUAL_HALF_WIDTH) ** 2, np.square(doubts) - faint**2
 
 
 def _persistent(misses: np.ndarray, subjects: np.ndarray) -> float:
@@ -78,4 +85,5 @@ class HalfWidths:
 
     def for_people(self, doubt: float, *, is_weighed: bool, pairs: float = 1) -> np.ndarray:
         """More photos remove neither the doubt about a capture nor the gap between simulation and people."""
-        return np.sqrt(self.calibrated(is_weighed=is_weighed, pairs=pairs) ** 2 + self._gaps**2 + doubt**2)
+        factor, added = _effects(doubt)
+        return np.sqrt(factor * (self.calibrated(is_weighed=is_weighed, pairs=pairs) ** 2 + self._gaps**2) + added)

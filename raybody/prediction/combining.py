@@ -5,13 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
+from raybody.models.intervals import USUAL_HALF_WIDTH
 from raybody.prediction.answers import Answer, Outcome
 from raybody.prediction.problems import Problem, Refused
 from raybody.prediction.screening import GRAVE
 from raybody.recipe.measurements import MAIN_GIRTHS
 
 MAX_PAIRS = 1000
-USUAL_ERROR = 0.045  # as a share: the half-width that a good pair has, beside which a doubt counts
 AGREEMENT = 0.1  # good pairs of one person are nearly always within this share of each other
 
 
@@ -55,7 +55,7 @@ def _agreeing(answers: list[Answer]) -> list[bool]:
 
 
 def _mean(answers: list[Answer]) -> Answer:
-    weights = 1 / (USUAL_ERROR**2 + np.square([own.doubt for own in answers]))
+    weights = 1 / (USUAL_HALF_WIDTH**2 + np.square([own.doubt for own in answers]))
     weights /= weights.sum()
     return Answer(
         coefficients=(weights @ [own.coefficients for own in answers]).astype(np.float32),

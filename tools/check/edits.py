@@ -115,7 +115,7 @@ def lost_head(mask: np.ndarray, random: Generator) -> np.ndarray:
 def eaten_head(mask: np.ndarray, random: Generator) -> np.ndarray:
     """The same in several bites, which leave a ragged stump."""
     sheet = Sheet(mask)
-    middle = np.mean(sheet.edges(0.93))
+    middle = float(np.mean(sheet.edges(0.93)))
     sheet.lump(middle, 1.02, random.uniform([0.09, 0.05], [0.12, 0.11]), random, 0)
     for side in -1, 1:
         column = middle + side * random.uniform(0.03, 0.08) * sheet.height
