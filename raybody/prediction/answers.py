@@ -12,10 +12,11 @@ from raybody.models.saved import Model
 from raybody.people.metadata import Inputs, Metadata
 from raybody.prediction.pairs import Pair
 from raybody.prediction.problems import Problem, Refused, any_grave
-from raybody.prediction.screening import familiar_to, problems_in, screened
+from raybody.prediction.screening import NOTICED, familiar_to, problems_in, screened
 from raybody.recipe.measurements import MAIN_GIRTHS
 
 ROUGH_DOUBT = 0.12
+ODDNESS = 0.5, 0.65  # where that doubt begins, which is past every validation person, and where it is whole
 GOOD_HALF_WIDTH = 0.06  # of a girth: the check of the weight allows for this much
 ROUGH_ANSWER = (
     "These silhouettes are unlike those that the model was trained on, in pose, clothes or camera. "
@@ -45,15 +46,14 @@ Outcome = Answer | Refused
 def answer(model: Model, contours: np.ndarray, doubts: np.ndarray, metadata: Metadata) -> list[Answer]:
     """Of every row, however grave its problems. `doubts` are the check's."""
     told, apart = metadata.only(model.summary.inputs), np.zeros(len(contours))
-    (coefficients, lengths), is_rough = _infer(model, contours, told)
+    (coefficients, lengths), oddness = _infer(model, contours, told)
     if (is_stated := told.weight > 0).any():
         apart[is_stated] = _weights_apart(model, contours[is_stated], told[is_stated])
     answers = []
     for row, own in enumerate(screened(familiar_to(model), doubts, metadata.height, apart)):
-        problems, doubt, warnings = problems_in(own), float(own.max()), []
-        if is_rough[row]:
-            problems = problems or [Problem.of("unfamiliar", is_grave=False)]
-            doubt, warnings = max(doubt, ROUGH_DOUBT), [ROUGH_ANSWER]
+        of_body = float(_doubts_about(oddness[row]))
+        problems = problems_in(own) or [Problem.of("unfamiliar", is_grave=False)] * int(of_body >= NOTICED)
+        doubt, warnings = max(float(own.max()), of_body), [ROUGH_ANSWER] * int(oddness[row] >= 1)
         answers.append(Answer(coefficients[row], 100.0 * lengths[row], doubt, told.weight[row] > 0, problems, warnings))
     return answers
 
@@ -72,22 +72,26 @@ def outcomes(model: Model, pairs: Sequence[Pair | Refused], metadata: Metadata) 
 
 
 def _infer(model: Model, contours: np.ndarray, metadata: Metadata) -> tuple[Prediction, np.ndarray]:
-    """Also says for which rows the network gave no person's body, and the rough fit stands in."""
+    """Also gives each body's outlier score over the model's limit. From 1 on, the rough fit stands in."""
     shape, (coefficients, lengths) = model.template.shape, model.body_model.infer(contours, metadata)
-    is_rough = ~(shape.outlier_score(coefficients) < model.summary.outlier_limit)
-    if is_rough.any():
+    oddness = np.nan_to_num(shape.outlier_score(coefficients) / model.summary.outlier_limit, nan=1)
+    if (is_rough := oddness >= 1).any():
         shapes, relative = torch.tensor(model.rough(contours[is_rough])).float().tensor_split([shape.components], dim=1)
         coefficients[is_rough] = shapes
         lengths[is_rough] = model.body_model.in_metres(
             shapes, relative, torch.tensor(metadata.height[is_rough])
         ).detach()
-    return Prediction(coefficients, lengths), is_rough
+    return Prediction(coefficients, lengths), oddness
+
+
+def _doubts_about(oddness: np.ndarray) -> np.ndarray:
+    return np.interp(oddness, ODDNESS, [0, ROUGH_DOUBT])
 
 
 def _weights_apart(model: Model, contours: np.ndarray, metadata: Metadata) -> np.ndarray:
     """Between the stated weights and those of the meshes found without them, less what a poor model explains."""
-    (coefficients, _), is_rough = _infer(model, contours, metadata.only(Inputs(weight=False, sex=True)))
+    (coefficients, _), oddness = _infer(model, contours, metadata.only(Inputs(weight=False, sex=True)))
     seen = model.template.label(Bodies(coefficients, metadata.height, metadata.sex))[1].clip(1)
     of_girths = np.median(model.half_widths.for_people(0, is_weighed=False)[:MAIN_GIRTHS])
-    excess = np.fmax(of_girths, np.where(is_rough, ROUGH_DOUBT, GOOD_HALF_WIDTH)) - GOOD_HALF_WIDTH
+    excess = np.fmax(of_girths, np.maximum(_doubts_about(oddness), GOOD_HALF_WIDTH)) - GOOD_HALF_WIDTH
     return (np.abs(np.log(metadata.weight / seen)) - 2 * excess).clip(0)

@@ -217,11 +217,17 @@ def test_any_resolution_gives_the_same_answer_within_its_noise(phone_model, pers
 
 
 def test_silhouettes_unlike_the_training_set_get_a_rough_answer_and_a_warning(loaded, subjects):
-    """A model of the studio, on a good phone photo."""
-    row = subjects.bulk.argsort()[16]
-    body = raybody.predict(loaded, *subjects.photographed()[row], height=subjects.centimetres[row])
-    assert "rough estimate" in body.warnings[0] and [problem.code for problem in body.problems] == ["unfamiliar"]
-    assert list(body.measurements.values()) == pytest.approx(100 * subjects.measurements[row], abs=15)
+    """A model of the studio, on good phone photos."""
+    rows = zip(subjects.photographed(), subjects.centimetres, 100 * subjects.measurements, strict=True)
+    answers = [(raybody.predict(loaded, *pair, height=height), truth) for pair, height, truth in rows]
+    rough = [(body, truth) for body, truth in answers if "rough estimate" in "".join(body.warnings)]
+    assert len(rough) > 8 and all(body.problems for body, _ in rough)
+    assert np.median([np.abs(list(body.measurements.values()) - truth).max() for body, truth in rough]) < 15
+    for body, truth in answers:
+        for name, true in zip(("chest", "waist", "hip"), truth, strict=False):
+            assert (
+                abs(body.measurements[name] - true) < body.intervals[name]["high_cm"] - body.intervals[name]["low_cm"]
+            )
 
 
 @pytest.mark.parametrize(
