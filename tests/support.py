@@ -100,7 +100,8 @@ def run_command(*words, settings=None):
     return subprocess.run(command(*words, settings=settings), capture_output=True, text=True, timeout=600, check=False)
 
 
-def wait_for(condition, seconds=180):
+def wait_for(condition, seconds=600):
+    """The limit only ends a hang: a wait may span several stages, while other clusters share the cores."""
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {condition}"

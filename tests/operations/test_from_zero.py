@@ -102,7 +102,7 @@ def test_train_loses_a_node_and_keeps_the_other_until_a_new_one_comes(cloud, new
     out = f"{ROOT}/trained"
     settings = SCALED_DOWN | {"train.workers": 2, "train.epochs": 150, "train.checkpoint_seconds": 0.5}
     submitter = submitted(cloud, "train.yaml", out, settings)
-    wait_for(lambda: saved_step(f"{out}/model") > 20, seconds=300)
+    wait_for(lambda: saved_step(f"{out}/model") > 20)
     trainers = both_nodes_with(cloud, "ray::RayTrainWorker")
     cloud.sold_out.touch()
     kill_family(trainers[0].pid)
