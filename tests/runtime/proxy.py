@@ -69,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name: value for name, value in response.getheaders() if name != "Transfer-Encoding"}
         return self.send(response.status, {"Content-Length": len(content)} | headers, content)
 
-    do_GET = do_HEAD = do_PUT = do_DELETE = answer
+    do_GET = do_HEAD = do_POST = do_PUT = do_DELETE = answer
 
     def refuse(self, status, code):
         content = f"<Error><Code>{code}</Code><Message>{code}</Message></Error>".encode()
