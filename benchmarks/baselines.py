@@ -68,7 +68,7 @@ class PlainFusion(nn.Module):
             return nn.Sequential(*layers, nn.MaxPool1d(3) if pools else nn.Identity())
 
         def chain(*widths: int) -> nn.ModuleList:
-            return nn.ModuleList(map(block, widths, widths[1:]))
+            return nn.ModuleList(map(block, widths[:-1], widths[1:], strict=True))
 
         self.front, self.side = chain(2, 64, 128, 192, 192), chain(2, 64, 128, 192, 192)
         self.fusion = chain(64, 128, 192, 192, 144)

@@ -1,15 +1,15 @@
 # From the repository's root:  docker build -f cluster/Dockerfile -t raybody .
 # The pinned torch is built for CUDA 13, which needs NVIDIA's driver 580 or later, and a T4 or a newer GPU.
-FROM debian:bookworm-slim
+FROM python:3.14-slim-trixie
 
 # glvnd finds NVIDIA's EGL where the container has a GPU, and Mesa's where it has none.
-# Triton and torch.compile need a compiler and Python's headers.
+# Triton and torch.compile need a compiler.
 # Ray's launcher needs ssh and rsync, and some of KubeRay's probes need wget.
 # Debian withdraws a package's old versions, so pins would break the build.
 # hadolint ignore=DL3008
 RUN apt-get update \
     && DEBIAN_FRONTEND=noninteractive apt-get install -y --no-install-recommends \
-        ca-certificates python3-dev python3-venv g++ openssh-client rsync wget \
+        g++ openssh-client rsync wget \
         libegl1 libgl1 libgles2 libegl-mesa0 libgl1-mesa-dri libxext6 \
     && rm -rf /var/lib/apt/lists/*
 

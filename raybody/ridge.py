@@ -2,7 +2,7 @@
 
 import numpy as np
 
-Penalty = float | np.ndarray  # one for all inputs, or one for each
+type Penalty = float | np.ndarray  # one for all inputs, or one for each
 
 
 def fit_ridge(inputs: np.ndarray, targets: np.ndarray, penalty: Penalty) -> np.ndarray:

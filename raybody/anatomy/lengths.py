@@ -15,7 +15,7 @@ ARC_POINTS = 25
 FROM_THE_SIDE, FROM_ABOVE = np.array(0), np.array(1)  # the axis along which an arc is seen
 RIGHT_ANGLES = np.pi / 2, -np.pi / 2
 
-Named = Iterator[tuple[str, list[Tape]]]
+type Named = Iterator[tuple[str, list[Tape]]]
 
 
 class Lengths:

@@ -14,7 +14,7 @@ OFF_THE_SKIN = 0.02
 FARTHEST_MOVE = 0.1
 LEVELS = "waist", "navel", "seat", "crotch"  # only the height of these counts, so any point at that level will do
 
-Points = Mapping[Landmark, tuple[float, float, float]]
+type Points = Mapping[Landmark, tuple[float, float, float]]
 
 
 def find_anatomy(surface: Surface, points: Points, as_viewed: np.ndarray, viewed_file: str) -> Anatomy:

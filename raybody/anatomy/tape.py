@@ -113,7 +113,7 @@ class Rise(Line):
         return points
 
 
-Tape = Girth | Loop | Arc | Line
+type Tape = Girth | Loop | Arc | Line
 KINDS = {kind.__name__.lower(): kind for kind in (Girth, Loop, Arc, Line, Drop, Rise)}
 
 

@@ -36,7 +36,7 @@ class Bodies:
         return cls(table[:, :-2], table[:, -2], table[:, -1])
 
 
-Figures = Callable[[Bodies], np.ndarray]  # (bodies, figures), about linear in the coefficients
+type Figures = Callable[[Bodies], np.ndarray]  # (bodies, figures), about linear in the coefficients
 
 
 def nearest_others(people: Bodies, count: int) -> tuple[np.ndarray, np.ndarray]:

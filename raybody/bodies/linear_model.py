@@ -37,7 +37,7 @@ def draw(model: Mapping[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray, Rig |
 def _rig(model: Mapping[str, np.ndarray], mean: np.ndarray) -> Rig | None:
     try:
         anchors, weights = model["J_regressor"], model["weights"]
-    except (KeyError, ValueError):  # a sparse regressor is a pickle
+    except KeyError, ValueError:  # a sparse regressor is a pickle
         anchors = weights = np.empty((0, 0))
     if anchors.shape != weights.shape[::-1] or anchors.shape[1:] != (len(mean),) or len(anchors) < _BODY_JOINTS:
         note("The model has no plain J_regressor and weights of SMPL's joints, so a rig is found from its mesh.")

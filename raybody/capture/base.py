@@ -11,8 +11,8 @@ from raybody.silhouette.renderer import Renderer
 
 VIEWS = {"front": (0, 0, 1), "side": (-1, 0, 0)}  # toward each camera; in the side view the body faces right
 
-Columns = dict[str, np.ndarray]  # each is (rows,) or (rows, numbers)
-Masks = np.ndarray | Sequence[np.ndarray]  # one (height, width) image for each body, zero outside it
+type Columns = dict[str, np.ndarray]  # each is (rows,) or (rows, numbers)
+type Masks = np.ndarray | Sequence[np.ndarray]  # one (height, width) image for each body, zero outside it
 
 
 class Capture(ABC):

@@ -1,7 +1,5 @@
 """What a capture registers: its recipe keys and its hooks."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from typing import TYPE_CHECKING, ClassVar
 

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-Result = dict[str, Any]
-Lines = Iterator[str]
+type Result = dict[str, Any]
+type Lines = Iterator[str]
 
 MAIN_GIRTHS = "chest", "waist", "hip"
 

@@ -50,7 +50,7 @@ def _gpu_share(settings: DatasetSettings, cluster: Cluster) -> float:
 
 def make_shards(
     recipe: Recipe, space: Artifact, out: Location, renderer: str, shards: list[Shard], cluster: Cluster
-) -> Generator[tuple[str, Json], None, None]:
+) -> Generator[tuple[str, Json]]:
     """Each shard's name and receipt, as it is published."""
     import ray.data
     from ray.exceptions import RayError

@@ -38,7 +38,7 @@ def _refuse_overwriting(folder: Location, files: dict[str, bytes]) -> None:
     taken = sorted(name for name in folder.children() if name in files)
     try:
         is_report = "height_only" in json.loads((folder / METRICS_FILE).read_if_present() or "{}")
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         is_report = False
     if taken and not is_report:
         raise InputError(f"{folder} holds another {taken[0]}. Give a new folder for the report.")

@@ -17,7 +17,7 @@ TAPES = (200, 40, 60), (20, 110, 60), (30, 80, 190), (190, 100, 0), (130, 50, 16
 BONE, SILHOUETTE, OUTLINE = (20, 80, 170), (50, 55, 65), (0, 200, 220)
 LETTERS = 13 * FINER
 
-Lines = Sequence[np.ndarray]  # each is (points, 3)
+type Lines = Sequence[np.ndarray]  # each is (points, 3)
 
 
 def draw_body(

@@ -74,4 +74,4 @@ def edges_of(faces: np.ndarray) -> np.ndarray:
 def is_same_surface(faces: np.ndarray, others: np.ndarray) -> bool:
     """In any order and winding. Quads may be split along the other diagonal, which keeps two thirds of the edges."""
     own, theirs = (edge_keys(edges_of(corners)) for corners in (faces, others))
-    return len(faces) == len(others) and np.isin(own, theirs).mean() > 0.65
+    return bool(len(faces) == len(others) and np.isin(own, theirs).mean() > 0.65)

@@ -28,7 +28,7 @@ class MeasurementHead(nn.Module):
         self.centre.copy_(outputs.mean(dim=0))
         self.spread.copy_(scale_of(outputs, floor=1e-3))
 
-    def adopt(self, earlier: "MeasurementHead") -> None:
+    def adopt(self, earlier: MeasurementHead) -> None:
         """The earlier head's measurements are the first of this one's."""
         for name, values in earlier.state_dict().items():
             self.state_dict()[name][..., : values.shape[-1]] = values

@@ -55,7 +55,7 @@ class Network(nn.Module, ABC):
         """The layers that fine-tuning on another space freezes. By default there are none."""
         return nn.Identity()
 
-    def adopt(self, base: "Network") -> None:
+    def adopt(self, base: Network) -> None:
         """Takes over the weights of a network of another space, except those that depend on the space."""
         own = self.state_dict()
         kept = {

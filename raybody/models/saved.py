@@ -61,7 +61,7 @@ class Model:
         return {name: output.interval.origin for name, output in self.outputs.items() if output.interval}
 
 
-ModelLike = Model | PathLike | Location
+type ModelLike = Model | PathLike | Location
 
 
 def load_model(model: ModelLike) -> Model:

@@ -1,7 +1,5 @@
 """What a model registers: its recipe keys, and the hooks that need no torch."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass

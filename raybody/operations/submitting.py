@@ -128,7 +128,7 @@ def _follow(client: Any, job: str) -> Json:
     while True:
         try:
             details, log = client.get_job_info(job), client.get_job_logs(job)
-        except (OSError, RuntimeError):
+        except OSError, RuntimeError:
             if time.monotonic() - answered_at > PATIENCE_SECONDS:
                 raise RaybodyError(f"The cluster has stopped answering. Job {job} may still be running.") from None
         else:

@@ -31,7 +31,7 @@ class Tensor(Protocol):
 
 
 Bytes = bytes | bytearray | memoryview
-ImageLike = PathLike | Location | Bytes | IO[bytes] | Image.Image | np.ndarray | Tensor
+type ImageLike = PathLike | Location | Bytes | IO[bytes] | Image.Image | np.ndarray | Tensor
 
 
 def path_of(image: ImageLike) -> str | None:
@@ -51,7 +51,7 @@ def read_image(image: ImageLike, name: str) -> np.ndarray:
         return _pixels_of(Image.open(io.BytesIO(_bytes_of(image, name))), name)
     except Image.DecompressionBombError:
         raise _too_large(name) from None
-    except (OSError, ValueError, SyntaxError, EOFError, RuntimeError):
+    except OSError, ValueError, SyntaxError, EOFError, RuntimeError:
         raise InputError(f"{name} is not an image that can be read. Save it as PNG, JPEG or HEIC.") from None
 
 

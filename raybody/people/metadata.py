@@ -13,7 +13,7 @@ class Inputs(NamedTuple):
     weight: bool
     sex: bool
 
-    def __and__(self, other: "Inputs") -> "Inputs":
+    def __and__(self, other: Inputs) -> Inputs:
         return Inputs(self.weight and other.weight, self.sex and other.sex)
 
     @property

@@ -40,7 +40,7 @@ class Answer:
         return np.abs(self.centimetres) * shares
 
 
-Outcome = Answer | Refused
+type Outcome = Answer | Refused
 
 
 def answer(model: Model, contours: np.ndarray, doubts: np.ndarray, metadata: Metadata) -> list[Answer]:

@@ -106,7 +106,7 @@ class PairReader:
             for points in {POINTS, self._points}
         }
         shown = recognise(sampled[POINTS].reshape(-1, 2, POINTS)).reshape(-1, 2)
-        in_order = {points: np.array(list(map(arranged, own, shown))) for points, own in sampled.items()}
+        in_order = {points: np.array(list(map(arranged, own, shown, strict=True))) for points, own in sampled.items()}
         for own, doubts, kinds in zip(in_order[self._points], doubts_of(in_order[POINTS]), shown, strict=True):
             yield Pair(own, doubts, problems_of(kinds), [SWAPPED] * is_swapped(kinds))
 

@@ -26,7 +26,7 @@ from raybody.silhouette.contour import SCALE
 
 MESH_FORMATS = ("glb", "obj", "ply", "stl", "off")
 
-Seen = dict[int, np.ndarray]  # the contours of each pair that could be read, by its number
+type Seen = dict[int, np.ndarray]  # the contours of each pair that could be read, by its number
 
 
 @dataclass(frozen=True)

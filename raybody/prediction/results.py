@@ -21,7 +21,7 @@ from raybody.runtime.tables import encode_rows
 FIRST_COLUMNS = ["subject", "status"]
 MANY_ROWS = 200_000
 
-Results = Iterator[tuple[str, Outcome]]  # each with its subject
+type Results = Iterator[tuple[str, Outcome]]  # each with its subject
 
 
 def require_free_for_results(out: Location) -> None:

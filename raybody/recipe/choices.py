@@ -4,7 +4,7 @@ import functools
 import importlib
 import inspect
 import re
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from pydantic import Field
 
@@ -75,12 +75,11 @@ class ModelSection(Choice):
 
 
 SECTIONS: dict[str, type[Choice]] = {"capture": CaptureSection, "model": ModelSection}
-ChoiceClass = TypeVar("ChoiceClass", bound=type[Choice])
 
 _registered: dict[str, dict[str, type[Choice]]] = {section: {} for section in SECTIONS}
 
 
-def register_plugin(choice: ChoiceClass) -> ChoiceClass:
+def register_plugin[ChoiceClass: type[Choice]](choice: ChoiceClass) -> ChoiceClass:
     """Decorates a subclass of `ModelSettings` or `CaptureSettings`, so that recipes can choose it by its name."""
     if not (isinstance(choice, type) and issubclass(choice, Choice)):
         raise TypeError("raybody.register_plugin takes a subclass of raybody.ModelSettings or raybody.CaptureSettings.")

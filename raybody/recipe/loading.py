@@ -22,8 +22,8 @@ PATH_KEYS = (
     *("model.base", "people.table", "people.segmenter", "train.mlflow"),
 )
 
-RecipeLike = Recipe | PathLike
-Overrides = Mapping[str, Any] | Iterable[str]
+type RecipeLike = Recipe | PathLike
+type Overrides = Mapping[str, Any] | Iterable[str]
 
 _BUILT_IN = {
     entry.name.removesuffix(".yaml"): entry for entry in resources.files("raybody.recipe").joinpath("builtin").iterdir()
@@ -116,7 +116,7 @@ def _parse(text: bytes | str, origin: str) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"{origin}{line} is not valid YAML: {error.problem}.") from None
-    except (yaml.YAMLError, ValueError, RecursionError):
+    except yaml.YAMLError, ValueError, RecursionError:
         raise InputError(f"{origin} is not valid YAML. Save it as UTF-8 text.") from None
 
 

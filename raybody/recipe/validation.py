@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import pydantic
 
@@ -10,8 +10,6 @@ from raybody.recipe import DEFAULT_CHOICES, choices
 from raybody.recipe.recipe import Recipe, keys_of
 from raybody.recipe.section import Section
 from raybody.runtime.errors import InputError
-
-S = TypeVar("S", bound=Section)
 
 
 class Given(NamedTuple):
@@ -64,7 +62,7 @@ def _nearest(key: str, known: Collection[str], sections: Collection[str]) -> str
     return difflib.get_close_matches(key.lower(), same_name or [*known, *sections, "extends"], 1, 0)[0]
 
 
-def validated(section: type[S], values: Mapping[str, Any], keys: Mapping[str, str]) -> S:
+def validated[S: Section](section: type[S], values: Mapping[str, Any], keys: Mapping[str, str]) -> S:
     """`keys` gives the dotted key of each field."""
     try:
         return section.model_validate({field: values[key] for field, key in keys.items() if key in values})

@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -26,9 +26,8 @@ PEOPLE_TABLE = "people table"  # among the inputs of a tuned model
 PERSONAL = "people.safetensors"  # in WORK: real people's rows, while a model is tuned on them
 STATUS_FILE = "status.json"  # in WORK: how far training has come
 
-T = TypeVar("T")
-Json = dict[str, Any]
-Receipts = dict[str, Json]  # by file name: at least `size` and `sha256`
+type Json = dict[str, Any]
+type Receipts = dict[str, Json]  # by file name: at least `size` and `sha256`
 
 
 def encode_json(value: Any) -> bytes:
@@ -47,7 +46,7 @@ def receipt_for(data: bytes) -> Json:
     return {"size": len(data), "sha256": digest(data)}
 
 
-def read_versioned(file: Location, parse: Callable[[Json], T]) -> T | None:
+def read_versioned[T](file: Location, parse: Callable[[Json], T]) -> T | None:
     """A JSON file that states its format, if it exists."""
     data = file.read_if_present()
     if data is None:
@@ -57,7 +56,7 @@ def read_versioned(file: Location, parse: Callable[[Json], T]) -> T | None:
         if stored["format"] > FORMAT:
             raise InputError(f"{file} was written by a newer raybody. Upgrade to open it.")
         return parse(stored)
-    except (ValueError, TypeError, KeyError):
+    except ValueError, TypeError, KeyError:
         raise InputError(f"{file} is damaged, or is not raybody's. Use another folder.") from None
 
 
@@ -82,14 +81,14 @@ class Plan:
     format: int = FORMAT
 
     @staticmethod
-    def require(location: Location, kind: str | None = None) -> "Plan":
+    def require(location: Location, kind: str | None = None) -> Plan:
         plan = Plan.read(location)
         if plan is None:
             raise InputError(f"{location} is not a raybody {kind or 'artifact'}: it has no {PLAN}.")
         return plan
 
     @staticmethod
-    def read(location: Location) -> "Plan | None":
+    def read(location: Location) -> Plan | None:
         return read_versioned(location / PLAN, lambda stored: Plan(**upgraded_plan(stored)))
 
 
@@ -104,7 +103,7 @@ class Artifact:
     fingerprint: str
 
     @staticmethod
-    def open(uri: PathLike | Location, kind: str | None = None) -> "Artifact":
+    def open(uri: PathLike | Location, kind: str | None = None) -> Artifact:
         location = Location.at(uri)
         plan = Plan.require(location, kind)
         if kind and plan.kind != kind:
@@ -115,7 +114,7 @@ class Artifact:
         return artifact
 
     @staticmethod
-    def read(location: Location, plan: Plan) -> "Artifact | None":
+    def read(location: Location, plan: Plan) -> Artifact | None:
         data = (location / MANIFEST).read_if_present()
         if data is None:
             return None
@@ -123,7 +122,7 @@ class Artifact:
             manifest = json.loads(data)
             summary = upgraded_summary(manifest.pop("summary"), plan.kind, plan.recipe, plan.format)
             return Artifact(location, plan, summary=summary, **manifest)
-        except (ValueError, TypeError, KeyError, AttributeError):
+        except ValueError, TypeError, KeyError, AttributeError:
             raise InputError(f"{location / MANIFEST} is damaged. Delete it and run its stage again.") from None
 
     def describe(self) -> Json:
@@ -182,7 +181,7 @@ def _erase_people(location: Location, plan: Plan) -> None:
         (location / WORK / PERSONAL).erase()
 
 
-Destination = Location | Callable[[Plan], Location]  # a folder, or what finds the folder for a plan
+type Destination = Location | Callable[[Plan], Location]  # a folder, or what finds the folder for a plan
 
 
 class Draft:

@@ -160,7 +160,7 @@ class _Server(subprocess.Popen[bytes]):
     Slurm and `timeout` signal every process of a job, and would end the workers before their last checkpoint.
     """
 
-    def __init__(self, started: list["_Server"], *arguments: Any, **options: Any) -> None:
+    def __init__(self, started: list[_Server], *arguments: Any, **options: Any) -> None:
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
         try:
             super().__init__(*arguments, **options)

@@ -6,7 +6,7 @@ import numpy as np
 
 from raybody.runtime.errors import InputError
 
-Json = dict[str, Any]
+type Json = dict[str, Any]
 
 # The keys that format 2 added, at the values that describe a folder of format 1.
 ADDED_IN_FORMAT_2: dict[str, Json] = {"space": {"measurements": []}, "capture": {"kind": "studio"}}

@@ -9,8 +9,8 @@ from raybody.runtime.autoscaler import autoscaler_remark
 from raybody.runtime.errors import RaybodyError
 from raybody.runtime.progress import note
 
-Resources = Mapping[str, float]
-Role = Literal["render", "train"]
+type Resources = Mapping[str, float]
+type Role = Literal["render", "train"]
 
 ROLE_LABEL = "raybody/role"  # a node with this label does only that work
 OTHER_ROLE = {"render": "train", "train": "render"}

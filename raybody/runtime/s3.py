@@ -11,7 +11,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 import aiohttp
 import botocore.exceptions as boto
@@ -19,8 +19,7 @@ import s3fs
 import tenacity
 from fsspec.utils import glob_translate
 
-T = TypeVar("T")
-Entry = dict[str, Any]
+type Entry = dict[str, Any]
 
 FIRST_ANSWER_SECONDS = 10  # a wrong endpoint should fail at once...
 OUTAGE_SECONDS = 300  # ...but a long job should outlast a restart of its store
@@ -44,7 +43,7 @@ class S3:
         self._client = _new_client()
         self._answered: set[str] = set()  # buckets
 
-    def __reduce__(self) -> tuple[Callable[[], "S3"], tuple[()]]:
+    def __reduce__(self) -> tuple[Callable[[], S3], tuple[()]]:
         return connection, ()  # a worker uses its own credentials
 
     def reach(self, path: str) -> None:
@@ -230,7 +229,7 @@ class S3:
     def _call(self, method: str, bucket: str, **options: Any) -> Entry:
         return self._patiently(bucket, lambda client: client.call_s3(method, Bucket=bucket, **options))
 
-    def _patiently(self, bucket: str, request: Callable[[s3fs.S3FileSystem], T]) -> T:
+    def _patiently[T](self, bucket: str, request: Callable[[s3fs.S3FileSystem], T]) -> T:
         def is_too_late(state: Any) -> bool:
             # A worker whose credentials have never worked is set up wrongly, and should say so soon.
             is_suspect = bucket not in self._answered and _is_about_credentials(state.outcome.exception())
@@ -244,7 +243,7 @@ class S3:
         )
         return retrying(self._once, bucket, request)
 
-    def _once(self, bucket: str, request: Callable[[s3fs.S3FileSystem], T]) -> T:
+    def _once[T](self, bucket: str, request: Callable[[s3fs.S3FileSystem], T]) -> T:
         try:
             answer = request(self._client)
         except Exception as error:
@@ -300,7 +299,7 @@ def _is_shown(version: Entry) -> bool:
     return version["IsLatest"] and "Size" in version  # a delete marker has no size
 
 
-def _unless_denied(listing: Callable[[], T]) -> T | None:
+def _unless_denied[T](listing: Callable[[], T]) -> T | None:
     try:
         return listing()
     except OSError as error:

@@ -16,7 +16,7 @@ MAX_BYTES = 200_000_000  # of a workbook, once it is unpacked
 SEPARATORS = ",;\t|"
 LONGEST_HEADER = 100_000
 
-Lines = Iterator[tuple[int, list[str]]]  # each with its number, from 1
+type Lines = Iterator[tuple[int, list[str]]]  # each with its number, from 1
 
 
 class TextSheet:
@@ -56,7 +56,7 @@ class ExcelSheet:
             raise _no_workbook(self._file, error) from None
 
 
-Sheet = TextSheet | ExcelSheet
+type Sheet = TextSheet | ExcelSheet
 
 
 def sheets_of(file: Location) -> list[Sheet]:

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, TypeVar
+from typing import IO, TYPE_CHECKING, Any
 
 import tenacity
 from fsspec.implementations.local import LocalFileSystem
@@ -23,8 +23,7 @@ from raybody.runtime.errors import InputError, StorageError
 if TYPE_CHECKING:
     from raybody.runtime.s3 import S3  # slow to import
 
-PathLike = str | os.PathLike[str]
-T = TypeVar("T")
+type PathLike = str | os.PathLike[str]
 
 TEMPORARY_SUFFIX = ".raybody-tmp"
 BAD_PATH_ERRNOS = errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP
@@ -34,11 +33,11 @@ BAD_PATH_ERRNOS = errno.EISDIR, errno.ENAMETOOLONG, errno.ELOOP
 class Location:
     """A file or a folder. It holds no credentials, so it may be sent to workers and printed."""
 
-    filesystem: "Disk | S3"
+    filesystem: Disk | S3
     path: str
 
     @staticmethod
-    def at(uri: "PathLike | Location") -> "Location":
+    def at(uri: PathLike | Location) -> Location:
         """Parses a path or an `s3://` URI, and checks that its bucket answers."""
         if isinstance(uri, Location):
             return uri
@@ -56,16 +55,16 @@ class Location:
         return self.path.rpartition("/")[2]
 
     @property
-    def parent(self) -> "Location":
+    def parent(self) -> Location:
         return Location(self.filesystem, self.path.rpartition("/")[0])
 
     def __str__(self) -> str:
         return self.path if self.is_local else f"s3://{self.path}"
 
-    def __truediv__(self, name: str) -> "Location":
+    def __truediv__(self, name: str) -> Location:
         return Location(self.filesystem, f"{self.path}/{name}")
 
-    def beside(self, path: str) -> "Location":
+    def beside(self, path: str) -> Location:
         """What a path in this file names. It may have been written on Windows."""
         path = path.replace("\\", "/")
         if "://" not in path and not path.startswith("/"):
@@ -74,7 +73,7 @@ class Location:
             raise InputError(f"{path} is not on S3, as {self} is. Give it relative to that file.")
         return Location.at(path)
 
-    def lies_in(self, folder: "Location") -> bool:
+    def lies_in(self, folder: Location) -> bool:
         inner, outer = (Path(place.path).resolve() if place.is_local else Path(place.path) for place in (self, folder))
         return inner.is_relative_to(outer)
 
@@ -109,7 +108,7 @@ class Location:
         with self._explained("list"):
             return self.filesystem.erased_children(self.path)
 
-    def matches(self) -> list["Location"]:
+    def matches(self) -> list[Location]:
         """What this names, read as a glob."""
         with self._explained("list"):
             return [Location(self.filesystem, path) for path in self.filesystem.matches(self.path)]
@@ -260,10 +259,10 @@ def _open_bucket(path: str) -> Location:
     return location
 
 
-def _unless_absent(action: Callable[[], T]) -> T | None:
+def _unless_absent[T](action: Callable[[], T]) -> T | None:
     try:
         return action()
-    except (FileNotFoundError, NotADirectoryError):
+    except FileNotFoundError, NotADirectoryError:
         return None
 
 

@@ -9,7 +9,7 @@ DOMINANCE = 2.5  # times the area of anyone else
 MARGIN = 0.06  # of the person's height
 MAX_SIDE = 1536  # pixels: no segmenter sees more
 
-Box = tuple[float, float, float, float]  # left, top, right, bottom
+type Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 def dominant(areas: list[float], name: str) -> int:

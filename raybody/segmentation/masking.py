@@ -17,7 +17,7 @@ from raybody.runtime.storage import PathLike
 from raybody.segmentation.framing import as_photo
 from raybody.segmentation.identity import fingerprint
 
-Segmenter = Callable[[np.ndarray, str], np.ndarray]
+type Segmenter = Callable[[np.ndarray, str], np.ndarray]
 
 DEFAULT_SEGMENTER = "facebook/detr-resnet-50,facebook/sam-vit-base"
 _ONE_AT_A_TIME = threading.Lock()  # a segmenter takes every core, and gigabytes

@@ -1,7 +1,5 @@
 """What the driver does for anything that is trained: it settles the plan, and runs the loop to its last step."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol

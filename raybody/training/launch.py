@@ -82,7 +82,7 @@ def _fit(job: Job, workers: Workers, steps: int, release: Callable[[], None]) ->
         try:
             with environment(**RAY_TRAIN_VARIABLES):
                 trainer.fit()
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             try:
                 stop.make()
             finally:

@@ -23,13 +23,13 @@ class Batch(NamedTuple):
     targets: Tensor
 
     @classmethod
-    def of(cls, inputs: np.ndarray, metadata: Metadata, targets: np.ndarray) -> "Batch":
+    def of(cls, inputs: np.ndarray, metadata: Metadata, targets: np.ndarray) -> Batch:
         return cls(*map(torch.from_numpy, (inputs, metadata.columns, targets)))
 
-    def split(self, rows: int) -> list["Batch"]:
+    def split(self, rows: int) -> list[Batch]:
         return [Batch(*parts) for parts in zip(*(tensor.split(rows) for tensor in self), strict=True)]
 
-    def to(self, device: torch.device) -> "Batch":
+    def to(self, device: torch.device) -> Batch:
         return Batch(*(tensor.to(device) for tensor in self))
 
 

@@ -53,7 +53,7 @@ class Tracker:
         try:
             yield
             status = "FINISHED"
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             status = "KILLED"
             raise
         finally:

@@ -5,6 +5,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 from string import Template
 
@@ -12,6 +13,7 @@ from tests.cluster.files import ROOT
 
 DOCKERFILE = ROOT / "cluster/Dockerfile"
 DOCKERS_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
+PYTHONS_PACKAGES = "ca-certificates", "libexpat1", "libffi8", "libreadline8t64", "libsqlite3-0", "netbase"
 # Mounts and processes end with the command, so that removing the root afterwards meets neither.
 PRIVATELY = ["unshare", "--mount", "--propagation=private", "--pid", "--fork", "--kill-child"]
 
@@ -86,13 +88,26 @@ class Image:
         return self.folder / Path(self._directory, path).relative_to("/")
 
     def _from(self, base):
-        suite = re.fullmatch(r"debian:(\w+)-slim", base)[1]
-        output_of(*PRIVATELY, "debootstrap", "--variant=minbase", suite, self.folder, debian_mirror())
+        version, suite = re.fullmatch(r"python:([\d.]+)-slim-(\w+)", base).groups()
+        packages = "--variant=minbase", f"--include={','.join(PYTHONS_PACKAGES)}"
+        output_of(*PRIVATELY, "debootstrap", *packages, suite, self.folder, debian_mirror())
         # As in Debian's own image, packages start no service and dpkg does not wait for the disk.
         self.inside("/usr/sbin/policy-rc.d").write_text("#!/bin/sh\nexit 101\n")
         self.inside("/usr/sbin/policy-rc.d").chmod(0o755)
         self.inside("/etc/dpkg/dpkg.cfg.d/unsafe-io").write_text("force-unsafe-io\n")
         shutil.copy("/etc/hosts", self.inside("/etc/hosts"))
+        self._add_python(version)
+
+    def _add_python(self, version):
+        """Python's own image has it in /usr/local. The one that runs these tests stands in for it."""
+        source, target, name = Path(sys.base_prefix), self.inside("/usr/local"), f"python{version}"
+        for folder in ("lib", "include"):
+            unwanted = shutil.ignore_patterns("site-packages", "test")
+            shutil.copytree(source / folder / name, target / folder / name, ignore=unwanted)
+        for library in source.glob(f"lib/lib{name}.so*"):
+            shutil.copy(library, target / "lib")
+        shutil.copy(source / "bin" / name, target / "bin/python3")
+        self._run("ldconfig")
 
     def _run(self, command):
         """pip takes this machine's PIP_ variables, and can read the files and folders that they name."""

@@ -36,6 +36,11 @@ def test_what_it_copies_is_in_the_build_context():
     assert copied == set(dockerfile.build_context())
 
 
+def test_its_python_is_that_of_the_driver():
+    """Ray refuses a driver whose Python is not its cluster's."""
+    assert dict(dockerfile.steps())["FROM"].startswith(f"python:{(ROOT / '.python-version').read_text().strip()}-")
+
+
 def test_nvidias_driver_is_found_and_no_gpu_is_taken_unasked():
     variables = dockerfile.image_variables()
     assert set(variables["NVIDIA_DRIVER_CAPABILITIES"].split(",")) == {"compute", "utility", "graphics"}

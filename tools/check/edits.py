@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-Edit = Callable[[np.ndarray, Generator], np.ndarray]
+type Edit = Callable[[np.ndarray, Generator], np.ndarray]
 
 ROOM = 0.25  # of the height, around a body that is drawn on
 

@@ -66,7 +66,7 @@ def _batch(space: Path, seed: int) -> Examples:
 
 
 @functools.cache
-def _simulator(space: Path) -> "Simulator":
+def _simulator(space: Path) -> Simulator:
     threadpool_limits(1)
     cv2.setNumThreads(1)
     return Simulator(Artifact.open(space))

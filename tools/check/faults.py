@@ -75,7 +75,7 @@ def coat(scene: Scene) -> None:
 
 
 def dress(scene: Scene) -> None:
-    scene.edit(list(map(edits.hanging_cloth, scene.between(0.08, 0.42), scene.between(-0.005, 0.06))))
+    scene.edit(list(map(edits.hanging_cloth, scene.between(0.08, 0.42), scene.between(-0.005, 0.06), strict=True)))
 
 
 def skirt(scene: Scene) -> None:

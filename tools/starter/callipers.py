@@ -47,7 +47,7 @@ OF_FRAME = (
 SOFT_BELLY = 0.05  # a large belly gives way more in front, and spreads to the sides
 ABOVE_KNEECAP = 0.017
 
-Gauge = Callable[[np.ndarray], np.ndarray]  # from (bodies, vertices, 3) to (bodies,)
+type Gauge = Callable[[np.ndarray], np.ndarray]  # from (bodies, vertices, 3) to (bodies,)
 
 
 class Callipers:

@@ -1,7 +1,5 @@
 """People as phones see them: posed, dressed, from anywhere in a room, and segmented imperfectly."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import AfterValidator, Field

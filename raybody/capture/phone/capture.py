@@ -66,7 +66,7 @@ class Phone(Capture):
             cameras = cameras.framing(points, renderer.width / MARGIN, renderer.height / MARGIN)
             rendered = renderer.masks(renderer.to_device(posed), cameras)
             faults = (Faults(*row) for row in drawn[f"{view}_faults"].tolist())
-            yield list(map(self._mask_noise, rendered, faults, heights.tolist()))
+            yield list(map(self._mask_noise, rendered, faults, heights.tolist(), strict=True))
 
     def _draw_view(self, chance: Chance, *, shows_hands: bool) -> Columns:
         settings = self._settings

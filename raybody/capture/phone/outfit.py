@@ -18,7 +18,7 @@ SKIRT = 0.1  # the amount of a skirt that is worn
 USUAL_HEIGHT = 1.7
 HEMS = {"short": 0.41, "long": 0.31}  # of skirts and shorts, as a share of the height
 
-Field = tuple[str, np.ndarray]
+type Field = tuple[str, np.ndarray]
 
 
 class Wardrobe:

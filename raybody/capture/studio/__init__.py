@@ -1,7 +1,5 @@
 """The clean capture of Liu et al.: one pose, and two cameras that stand a little differently each time."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from pydantic import Field

@@ -1,7 +1,5 @@
 """The model of Thota et al.: an auto-encoder of each silhouette, then kernel ridge regression."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 

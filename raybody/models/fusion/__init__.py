@@ -1,7 +1,5 @@
 """The fusion CNN of Liu et al."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Literal
 
 from raybody.models.settings import GPU_ROWS_PER_SECOND, ModelSettings, Sizes

@@ -1,7 +1,5 @@
 """A small model that learns the studio capture quickly on a CPU."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from pydantic import Field

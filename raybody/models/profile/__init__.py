@@ -1,7 +1,5 @@
 """The default model, for real photos."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING
 
 from pydantic import Field

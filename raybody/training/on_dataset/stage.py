@@ -1,7 +1,5 @@
 """The `train` stage, and `finetune --data`: from a dataset to a saved model."""
 
-from __future__ import annotations
-
 import functools
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """`finetune --people`: from a model and real people's tape measurements to a model of those measurements."""
 
-from __future__ import annotations
-
 import functools
 from typing import TYPE_CHECKING
 

@@ -19,7 +19,7 @@ from raybody.training.task import Batch, Task
 CROPS = 4  # rows of each photo: whole or around the person, and mirrored or not
 VALIDATION_PHOTOS = 64
 
-Example = tuple[Location, Location]  # a photo and its mask
+type Example = tuple[Location, Location]  # a photo and its mask
 
 
 class PhotoTask(Task):
