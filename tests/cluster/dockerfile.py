@@ -99,15 +99,16 @@ class Image:
         self._add_python(version)
 
     def _add_python(self, version):
-        """Python's own image has it in /usr/local. The one that runs these tests stands in for it."""
-        source, target, name = Path(sys.base_prefix), self.inside("/usr/local"), f"python{version}"
+        """Python's own image has it in /usr/local. The one that runs these tests stands in, with its own libraries."""
+        source, target, name = Path(sys.base_prefix), self.inside("/usr/local/python"), f"python{version}"
         for folder in ("lib", "include"):
             unwanted = shutil.ignore_patterns("site-packages", "test")
             shutil.copytree(source / folder / name, target / folder / name, ignore=unwanted)
-        for library in source.glob(f"lib/lib{name}.so*"):
-            shutil.copy(library, target / "lib")
-        shutil.copy(source / "bin" / name, target / "bin/python3")
-        self._run("ldconfig")
+        for library in source.glob("lib/*.so*"):
+            shutil.copy(library, self.inside("/usr/local/lib") if name in library.name else target / "lib")
+        (target / "bin").mkdir()
+        shutil.copy(source / "bin" / name, target / "bin")
+        self._run(f"ldconfig && ln -s /usr/local/python/bin/{name} /usr/local/bin/python3")
 
     def _run(self, command):
         """pip takes this machine's PIP_ variables, and can read the files and folders that they name."""
