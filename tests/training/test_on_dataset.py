@@ -56,16 +56,17 @@ def test_two_workers_take_the_steps_that_one_takes(dataset, model, cluster, tmp_
 
 
 @pytest.mark.usefixtures("trains_here")
-def test_the_saved_model_is_the_best_on_validation_and_has_its_curves(dataset, cluster, tmp_path):
-    # At this rate the loss jumps about, so that the last epoch is not the best.
-    settings = SMALL | {"train.schedule": "constant", "train.learning_rate": 0.3, "train.epochs": 10}
+def test_the_saved_model_is_the_best_on_validation_and_has_its_curves(dataset, cluster, tmp_path, monkeypatch):
+    # The last step spoils the weights, so that the last epoch is not the best.
+    monkeypatch.setattr("raybody.training.loop.learning_rate", lambda _, step, steps: 3e-3 if step < steps - 1 else 1.0)
+    settings = SMALL | {"train.epochs": 4}
     record = raybody.train(dataset, out=tmp_path, overrides=settings, address=cluster.address)["training"]
     losses = [
         point["validation_loss"]
         for point in json.loads((tmp_path / "curves.json").read_text())
         if "validation_loss" in point
     ]
-    assert record["best_epoch"] == np.argmin(losses) + 1 < len(losses) == 10
+    assert record["best_epoch"] == np.argmin(losses) + 1 < len(losses) == 4
 
     model, rows = raybody.load_model(tmp_path), Dataset.open(dataset).read("validation")
     coefficients, lengths = model.body_model.infer(rows.contours, rows.metadata.only(HEIGHT_ONLY))
