@@ -24,4 +24,4 @@ train:
 #   table: s3://my-bucket/people/customers.csv # candidates are then tuned, and judged, on real people
 
 retrain:
-  tolerance: 0.05 # a candidate whose error is over 5% above the current model's is rejected
+  tolerance: 0.05 # a candidate whose error is over 5% above the best version's is rejected

@@ -11,6 +11,7 @@ _HOMES = {
     "train": "raybody.operations.stages",
     "finetune": "raybody.operations.stages",
     "evaluate": "raybody.evaluation.evaluate",
+    "compare": "raybody.evaluation.compare",
     "predict": "raybody.prediction.predict",
     "predict_people": "raybody.prediction.predict",
     "segment": "raybody.segmentation.labelling",

@@ -11,6 +11,7 @@ Segmenter = Annotated[
     str | None,
     Option(help="For photos: a U-Net's folder, or DETECTOR,SAM. Else the one that the model was tuned with."),
 ]
+Inputs = Annotated[str | None, Option("--inputs", help="What a model is told, of height,weight,sex.")]
 Model = Annotated[str, Argument(metavar="MODEL", help="A model's folder, or a registry for its current model.")]
 Registry = Annotated[str, Argument(metavar="REGISTRY", help="A registry that `retrain` keeps.")]
 RECIPE_HELP = "A built-in recipe (such as quickstart, phone, studio or paper) or a YAML file."

@@ -57,6 +57,19 @@ def evaluation(result: Result) -> Lines:
     yield ""
 
 
+def comparison(result: Result) -> Lines:
+    for name in ("first", "second"):
+        own = result[name]
+        yield f"The {name} model is {own['model']}, given the {', '.join(own['inputs'])}. Refused: {own['refused']:,}."
+    yield f"Mean errors in cm, on {result['people']:,} people ({result['samples']:,} pairs that both answer):"
+    yield f"{'':<24}{'first':>8}{'second':>8}{'change':>8}{'95% interval':>20}  better"
+    for name, own in (*result["measurements"].items(), ("all together", result["overall"])):
+        interval = "" if own["low_cm"] is None else "{low_cm:+.2f} to {high_cm:+.2f}".format(**own)
+        figures = "{first_cm:>8.2f}{second_cm:>8.2f}{difference_cm:>+8.2f}".format(**own)
+        yield f"{name:<24}{figures}{interval:>20}  {own['better'] or 'cannot tell'}"
+    yield from warnings(result)
+
+
 def body(result: Result) -> Lines:
     for name, value in result["measurements"].items():
         unit = "kg" if "kg" in value else "cm"

@@ -13,6 +13,7 @@ from raybody.cli.options import (
     Address,
     AsJson,
     Data,
+    Inputs,
     Model,
     Out,
     Overrides,
@@ -112,7 +113,7 @@ def evaluate(
     model: Model,
     data: Data = None,
     people: People = None,
-    inputs: Annotated[str | None, Option(help="What the model is told, of height,weight,sex.")] = None,
+    inputs: Inputs = None,
     pairs: Annotated[int, Option(metavar="N", help="Combine this many rows of a subject into each answer.")] = 1,
     segmenter: Segmenter = None,
     report: Annotated[str | None, Option(metavar="DIR", help="Also write a report to this folder.")] = None,
@@ -124,6 +125,21 @@ def evaluate(
         model, data, people=people, inputs=inputs, pairs=pairs, segmenter=segmenter, report=report
     )
     show(result, as_json, chain(printing.evaluation(result), summaries.evaluation(result, NextStep(plugins))))
+
+
+def compare(
+    model: Model,
+    second: Annotated[str, Argument(metavar="MODEL2", help="The model to hold against it.")],
+    data: Data = None,
+    people: People = None,
+    inputs: Inputs = None,
+    segmenter: Segmenter = None,
+    plugins: Plugins = None,
+    as_json: AsJson = False,
+) -> None:
+    """Say which of two models is better on the same people, and how sure that is."""
+    result = raybody.compare(model, second, data, people=people, inputs=inputs, segmenter=segmenter)
+    show(result, as_json, printing.comparison(result))
 
 
 def inspect(
@@ -141,4 +157,4 @@ def inspect(
     raise typer.Exit(1 if result.get("faults") else 0)
 
 
-COMMANDS = run, space, generate, train, finetune, evaluate, inspect
+COMMANDS = run, space, generate, train, finetune, evaluate, compare, inspect

@@ -28,7 +28,8 @@ def model(result: Result) -> Lines:
     people, errors = result.get("people"), result.get("validation_errors_cm")
     if people:
         refused = f" {people['refused']:,} rows were left out." if people["refused"] else ""
-        yield f"Model: {result['path']}, fine-tuned on {people['train']:,} people.{refused}"
+        wrong = f" {people['wrong_labels']:,} unlikely labels were left out." if people.get("wrong_labels") else ""
+        yield f"Model: {result['path']}, fine-tuned on {people['train']:,} people.{refused}{wrong}"
     else:
         yield f"Model: {result['path']} ({result['name']}), trained on {result['training']['rows']:,} rows."
     if errors:
@@ -59,6 +60,7 @@ def evaluation(result: Result, step: NextStep) -> Lines:
     yield f"Mean error on {result['people']:,} people: {_centimetres(errors)}."
     if guessed := {name: guessed[name] for name in errors if name in guessed}:
         yield f"A guess from height alone, with no image: {_centimetres(guessed)}."
+    yield from warnings(result)
     if example := result.get("example"):
         yield f"Report: {result['report']}"
         images = example["front"], example["side"]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from raybody.dataset.reading import Dataset
 from raybody.evaluation.on_dataset import height_only_errors, model_errors
-from raybody.evaluation.on_people import groups_of, guessing_errors, people_errors
+from raybody.evaluation.on_people import groups_of, guessing_errors, overlap_warnings, people_errors
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.metadata import ALL_INPUTS, HEIGHT_ONLY, Inputs
 from raybody.people.table import People
@@ -37,19 +37,19 @@ def evaluate(
         raise InputError(f"--pairs must be 1 to {MAX_PAIRS:,}, and needs --people.")
     if report is not None:
         (Location.at(report) / "report.html").require_writable()
-    wanted = _read_inputs(inputs) if inputs else ALL_INPUTS if people else HEIGHT_ONLY
+    wanted = Inputs.named(inputs) if inputs else ALL_INPUTS if people else HEIGHT_ONLY
     model = load_model(model)
     if data is not None:
         dataset, refused = Dataset.open(data), 0  # it holds only whole silhouettes
         errors, guess = model_errors(model, dataset, "test", wanted), height_only_errors(dataset, "test")
-        given = Inputs(weight=True, sex=bool(errors.sexes.any()))
+        given, warnings = Inputs(weight=True, sex=bool(errors.sexes.any())), []
     elif people is not None:
         table = people if isinstance(people, People) else People.read(people, labelled=True)
         rows, refused = Reading(table, PairReader.of(model, segmenter)).answered_by(model, wanted)
         groups = groups_of(rows, pairs)
         errors, guess = people_errors(model, table, rows, wanted, groups), guessing_errors(table, rows[groups[:, 0]])
         refused += pairs * (len(groups) - len(errors.subjects))
-        given = rows.metadata.given()
+        given, warnings = rows.metadata.given(), overlap_warnings(model, rows)
     result = {
         "model": str(model.artifact.location),
         "inputs": (model.summary.inputs & wanted & given).names,
@@ -58,6 +58,7 @@ def evaluate(
         **errors.summary(),
         **errors.by_group(),
         "height_only": guess.summary(),
+        "warnings": warnings,
     }
     if report is not None:
         from raybody.evaluation.report import write_report
@@ -65,10 +66,3 @@ def evaluate(
         result["report"] = str(Location.at(report) / "report.html")
         result["example"] = write_report(Location.at(report), result, errors, model)
     return result
-
-
-def _read_inputs(inputs: str | Collection[str]) -> Inputs:
-    names = {name.strip().lower() for name in (inputs.split(",") if isinstance(inputs, str) else inputs)}
-    if unknown := sorted(names - set(ALL_INPUTS.names)):
-        raise InputError(f"--inputs has {unknown[0]}. Choose among {','.join(ALL_INPUTS.names)}.")
-    return Inputs(weight="weight" in names, sex="sex" in names)

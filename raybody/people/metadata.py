@@ -1,10 +1,12 @@
 """What a model is told beside the silhouettes: a height, and perhaps a weight and a sex."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+
+from raybody.runtime.errors import InputError
 
 
 class Inputs(NamedTuple):
@@ -12,6 +14,14 @@ class Inputs(NamedTuple):
 
     weight: bool
     sex: bool
+
+    @classmethod
+    def named(cls, inputs: str | Collection[str]) -> Inputs:
+        """From `height,weight`, or a list of such names."""
+        names = {name.strip().lower() for name in (inputs.split(",") if isinstance(inputs, str) else inputs)}
+        if unknown := sorted(names - set(ALL_INPUTS.names)):
+            raise InputError(f"--inputs has {unknown[0]}. Choose among {','.join(ALL_INPUTS.names)}.")
+        return cls(weight="weight" in names, sex="sex" in names)
 
     def __and__(self, other: Inputs) -> Inputs:
         return Inputs(self.weight and other.weight, self.sex and other.sex)

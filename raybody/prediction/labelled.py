@@ -26,6 +26,7 @@ class Labelled:
     metadata: Metadata
     labels: np.ndarray  # (rows, labels), in metres: NaN where there is none
     doubts: np.ndarray  # (rows, findings): the capture check's
+    lines: np.ndarray  # (rows,): in the table
 
     @classmethod
     def of(cls, rows: list[tuple[Person, Pair]], labels: list[str]) -> Self:
@@ -35,6 +36,7 @@ class Labelled:
             Metadata.concatenate(person.metadata for person, _ in rows),
             np.array([[person.labels.get(name, np.nan) for name in labels] for person, _ in rows], np.float32),
             np.array([pair.doubts for _, pair in rows]),
+            np.array([person.line for person, _ in rows]),
         )
 
     @classmethod
@@ -45,6 +47,7 @@ class Labelled:
             Metadata.concatenate(part.metadata for part in parts),
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.doubts for part in parts]),
+            np.concatenate([part.lines for part in parts]),
         )
 
     def answers(self, model: Model, inputs: Inputs = ALL_INPUTS) -> list[Answer]:
@@ -71,7 +74,7 @@ class Reading:
                 usable.append((person, pair))
         if not usable:
             raise self._nothing_left(self._faults)
-        self.rows, self._lines = Labelled.of(usable, people.labels), [person.line for person, _ in usable]
+        self.rows = Labelled.of(usable, people.labels)
 
     def answered_by(self, model: Model, inputs: Inputs = ALL_INPUTS) -> tuple[Labelled, int]:
         """Also returns how many rows of the table are refused."""
@@ -84,15 +87,15 @@ class Reading:
         )
 
     def _without_grave(self, problems: list[list[Problem]]) -> tuple[Labelled, int]:
-        grave = {line: own for line, own in zip(self._lines, problems, strict=True) if any_grave(own)}
+        grave = {line: own for line, own in zip(self.rows.lines.tolist(), problems, strict=True) if any_grave(own)}
         faults = self._faults | {line: Refused.because_of(own) for line, own in grave.items()}
-        if len(grave) == len(self._lines):
+        if len(grave) == len(self.rows):
             raise self._nothing_left(faults)
         for line in sorted(faults)[:NAMED_FAULTS]:
             note(f"Left out: {self._file}, line {line}: {faults[line]}")
         if len(faults) > NAMED_FAULTS:
             note(f"{len(faults):,} rows are left out in all. `predict --people` gives every reason.")
-        return self.rows[np.array([line not in grave for line in self._lines])], len(faults)
+        return self.rows[~np.isin(self.rows.lines, list(grave))], len(faults)
 
     def _nothing_left(self, faults: dict[int, Refused]) -> InputError:
         if not faults:

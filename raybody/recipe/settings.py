@@ -156,7 +156,7 @@ class PeopleSettings(Section):
 
 class RetrainSettings(Section):
     tolerance: float = Field(default=0.05, ge=0)
-    """The share by which a candidate's error may exceed the current model's."""
+    """The share by which a candidate's error may exceed that of the best version before it."""
     tolerance_after_removal: float = Field(default=1.0, ge=0)
     """The same, when the current model was made from someone who has been removed."""
     removals: int | None = Field(default=None, ge=0)

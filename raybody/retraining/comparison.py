@@ -16,7 +16,7 @@ from raybody.prediction.labelled import Labelled, Reading
 from raybody.prediction.pairs import PairReader
 from raybody.prediction.screening import familiar_to
 from raybody.recipe.settings import RetrainSettings
-from raybody.retraining.verdict import Verdict, judge
+from raybody.retraining.verdict import GIVEN_UP, Current, Verdict, judge
 from raybody.runtime.artifact import Artifact, Json
 from raybody.segmentation.identity import is_still_there
 
@@ -77,15 +77,19 @@ def verdict_on(
 ) -> Verdict:
     errors, guess = trial.errors(candidate), trial.guess
     if registry.current is None:
-        return judge(errors, guess, None, [], settings.tolerance)
-    current, seen = trial.errors(load_model(registry.location)), registry.people(registry.current)["train"]
-    # On another topology its own tapes cannot be laid, and the new ones lie a little elsewhere. That is no fault.
-    moved = current.surfaces is None and errors.surfaces is not None
+        return judge(errors, guess, None, settings.tolerance)
+    its_errors = trial.errors(load_model(registry.location))
+    current = Current(
+        its_errors,
+        seen=registry.people(registry.current)["train"],
+        given_up=registry.version(registry.current).validation.get(GIVEN_UP, 0),
+        # On another topology its own tapes cannot be laid, and the new ones lie a little elsewhere. That is no fault.
+        tapes_moved=its_errors.surfaces is None and errors.surfaces is not None,
+    )
     gone = registry.made_from(registry.current) - everyone
     if not gone:
-        return judge(errors, guess, current, seen, settings.tolerance, tapes_moved=moved)
-    if set(errors.subjects) <= set(seen):  # no one is left to compare on, and the current model has to go
-        return judge(errors, guess, None, [], settings.tolerance)
-    tolerance = max(settings.tolerance, settings.tolerance_after_removal)
-    verdict = judge(errors, guess, current, seen, tolerance, tapes_moved=moved)
+        return judge(errors, guess, current, settings.tolerance)
+    if set(errors.subjects) <= set(current.seen):  # no one is left to compare on, and the current model has to go
+        return judge(errors, guess, None, settings.tolerance)
+    verdict = judge(errors, guess, current, max(settings.tolerance, settings.tolerance_after_removal))
     return replace(verdict, reason=f"{verdict.reason}, since that was made from {len(gone)} removed people")

@@ -87,6 +87,42 @@ def test_it_learns_the_firms_definitions_with_honest_intervals(tuned, phone_mode
     assert described["belt"] == described["chest"] == ("as labelled", "people") and described["hip"][1] == "simulation"
 
 
+def test_scoring_it_on_its_own_people_says_so(tuned, phone_model, firm, tmp_path):
+    header, *lines = (firm / "known.csv").read_text().splitlines()
+    (firm / "again.csv").write_text("\n".join([header, *lines[:40][::-2]]))
+    done = run_command("evaluate", tuned, "--people", firm / "again.csv", "--report", tmp_path)
+    for text in (done.stdout, (tmp_path / "report.html").read_text()):
+        assert "About 20 of these 20 people were used to fine-tune" in text
+    assert len(raybody.compare(phone_model, tuned, people=firm / "again.csv")["warnings"]) == 1
+
+
+def test_compare_agrees_with_evaluate_and_finds_the_gain(tuned, phone_model, firm):
+    found = raybody.compare(phone_model, tuned, people=firm / "strangers.csv")
+    alone = raybody.evaluate(tuned, people=firm / "strangers.csv")
+    chest, waist = found["measurements"].values()
+    assert chest["second_cm"] == pytest.approx(alone["measurements"]["chest"]["mae_cm"]) and chest["better"] == "second"
+    assert (chest["people"], waist["people"], found["samples"]) == (72, 48, 144)
+    assert found["warnings"] == alone["warnings"] == [] and raybody.inspect(tuned)["people"]["wrong_labels"] == 0
+
+
+def with_inches(firm, subjects):
+    rows = list(csv.reader((firm / "known.csv").read_text().splitlines()))[1:121]
+    for row in (row for row in rows if row[0] in subjects):
+        row[5], row[7] = float(row[5]) / 2.54, float(row[7]) / 2.54
+    (firm / "inches.csv").write_bytes(encode_table(COLUMNS, rows))
+    return firm / "inches.csv"
+
+
+def test_inches_in_a_column_of_centimetres_are_named_and_left_out(phone_model, firm, cluster, tmp_path, capsys):
+    wrong, how = ["s3", "s10", "s21", "s40", "s55"], {"overrides": QUICK, "address": cluster.address}
+    summary = raybody.finetune(phone_model, people=with_inches(firm, wrong), out=tmp_path / "a", **how)
+    assert re.findall(r"subject (\w+): chest .*inches.*belt .*inches", capsys.readouterr().err) == wrong
+    assert summary["people"]["wrong_labels"] == 20
+    assert all(summary["measurements"][name]["interval"]["share"] < 0.15 for name in ("chest", "belt"))
+    with pytest.raises(raybody.InputError, match=r"chest labels .* look like inches"):
+        raybody.finetune(phone_model, people=with_inches(firm, [f"s{n}" for n in range(40)]), out=tmp_path / "b", **how)
+
+
 def test_two_workers_tune_as_one_does(tuned, phone_model, firm, cluster, tmp_path):
     """Their mixup draws differ, so the losses are close, and are not equal."""
     raybody.finetune(phone_model, people=firm / "known.csv", out=tmp_path, overrides=QUICK, address=cluster.address)

@@ -7,6 +7,7 @@ import numpy as np
 import safetensors.numpy
 
 from raybody.models.saved import Model
+from raybody.models.seen import Seen
 from raybody.people.metadata import Inputs, Metadata
 from raybody.people.table import People
 from raybody.prediction.labelled import Labelled
@@ -31,17 +32,15 @@ class Examples:
         return self.rows[self.is_held_out]
 
     def encode(self) -> bytes:
-        rows = self.rows
-        arrays = {"subjects": rows.subjects, "contours": rows.contours, "labels": rows.labels, "doubts": rows.doubts}
-        return encode_arrays(arrays | {"metadata": rows.metadata.columns, "is_held_out": self.is_held_out})
+        return encode_arrays(
+            vars(self.rows) | {"metadata": self.rows.metadata.columns, "is_held_out": self.is_held_out}
+        )
 
     @classmethod
     def decode(cls, data: bytes) -> Self:
         arrays = safetensors.numpy.load(data)
-        rows = Labelled(
-            arrays["subjects"], arrays["contours"], Metadata(arrays["metadata"]), arrays["labels"], arrays["doubts"]
-        )
-        return cls(rows, arrays["is_held_out"])
+        metadata, is_held_out = Metadata(arrays.pop("metadata")), arrays.pop("is_held_out")
+        return cls(Labelled(metadata=metadata, **arrays), is_held_out)
 
 
 @dataclass(frozen=True)
@@ -52,6 +51,7 @@ class TuningData:
     measurements: list[str]  # the base model's, then the table's new ones
     labelled: list[str]  # those that a training subject has a label for
     inputs: Inputs
+    seen: Seen
 
     @classmethod
     def of(cls, people: People, usable: Labelled, validation_subjects: list[str], base: Model) -> Self:
@@ -75,4 +75,5 @@ class TuningData:
         inputs = usable.metadata[~is_held_out].given() & base.summary.inputs
         numbers = np.unique(usable.subjects, return_inverse=True)[1]
         rows = replace(usable, subjects=numbers, metadata=usable.metadata.only(inputs), labels=labels)
-        return cls(Examples(rows[has_label], is_held_out[has_label]), measurements, labelled, inputs)
+        seen = Seen.of(usable.subjects[has_label], usable.metadata.height[has_label], Seen.read(base.artifact))
+        return cls(Examples(rows[has_label], is_held_out[has_label]), measurements, labelled, inputs, seen)

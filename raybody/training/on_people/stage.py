@@ -70,6 +70,7 @@ def _tune(
     from raybody.models.saved import load_model
     from raybody.training.on_people.examples import TuningData
     from raybody.training.on_people.task import PeopleTask
+    from raybody.training.on_people.wrong_labels import without_wrong_labels
 
     rows = min(max(recipe.people.retakes * len(parts["train"]), FEWEST_ROWS), MOST_ROWS)
     known = load_model(base.location)
@@ -77,13 +78,15 @@ def _tune(
     cluster.require_shared(draft.location)
     segmenter = recipe.people.segmenter or known.segmenter
     usable, familiar, refused = _read_rows(people, draft.plan.inputs[PEOPLE_TABLE], known, segmenter)
+    usable, wrong_labels = without_wrong_labels(usable, people, known)
+    left_out = {"refused": refused, "wrong_labels": wrong_labels}
     data = TuningData.of(people, usable, parts["validation"], known)
 
     draft.begin()
     (draft.work / PERSONAL).publish(data.examples.encode())
     task = functools.partial(PeopleTask, recipe, draft.work / PERSONAL, base, data.measurements, rows)
     state = fit(draft, recipe, task, rows, cluster)
-    return state if isinstance(state, Artifact) else _save(known, data, familiar, state, segmenter, refused, draft)
+    return state if isinstance(state, Artifact) else _save(known, data, familiar, state, segmenter, left_out, draft)
 
 
 def _read_rows(people: People, fingerprint: str, base: Model, segmenter: str | None) -> tuple[Labelled, Familiar, int]:
@@ -110,17 +113,19 @@ def _save(
     familiar: Familiar,
     state: Checkpoint,
     segmenter: str | None,
-    refused: int,
+    left_out: dict[str, int],
     draft: Draft,
 ) -> Artifact:
     from raybody.models.body_model import BodyModel
     from raybody.models.intervals import Validation
     from raybody.models.saved import ROUGH_FILE, add_weights
+    from raybody.models.seen import SEEN_FILE
     from raybody.prediction.screening import screened
 
     model = BodyModel(base.body_model.network, base.template, data.measurements).eval()
     model.load_state_dict(state.best)
     add_weights(draft, model)
+    draft.add(SEEN_FILE, data.seen.encode())
     for name in (TEMPLATE_FILE, ROUGH_FILE):
         draft.add(name, base.artifact.file(name))
 
@@ -135,7 +140,7 @@ def _save(
         "knows_weight": data.inputs.weight,
         "knows_sex": data.inputs.sex,
         "segmenter": segmenter and identity.keep_in(draft, segmenter),
-        "people": counts | {"rows": len(data.examples.rows), "refused": refused},
+        "people": counts | {"rows": len(data.examples.rows)} | left_out,
         "training": state.record,
         "base_training": base.summary.training,
         "validation_errors_cm": validation.errors_cm(),
