@@ -1,5 +1,7 @@
 """The U-Net of Thota et al. It looks twice: at the whole photo, and then at the person in it."""
 
+from unittest import mock
+
 import cv2
 import numpy as np
 import safetensors.torch
@@ -15,7 +17,9 @@ LEVELS = 5
 
 
 def build_unet(settings: SegmenterSettings) -> nn.Module:
-    from monai.networks.nets.unet import UNet
+    # MONAI 1.6 marks two other networks with this TorchScript decorator, which torch 2.16 no longer has.
+    with mock.patch.object(torch.jit, "interface", lambda marked: marked, create=True):
+        from monai.networks.nets.unet import UNet
 
     channels = [settings.channels << level for level in range(LEVELS)]
     return UNet(2, 3, 1, channels, strides=[2] * (LEVELS - 1), num_res_units=2, norm="batch")

@@ -108,7 +108,9 @@ class Image:
             shutil.copy(library, self.inside("/usr/local/lib") if name in library.name else target / "lib")
         (target / "bin").mkdir()
         shutil.copy(source / "bin" / name, target / "bin")
-        self._run(f"ldconfig && ln -s /usr/local/python/bin/{name} /usr/local/bin/python3")
+        # Through a link, a virtual environment would look for the standard library beside the link.
+        self.inside("/usr/local/bin/python3").write_text(f'#!/bin/sh\nexec /usr/local/python/bin/{name} "$@"\n')
+        self._run("chmod +x /usr/local/bin/python3 && ldconfig")
 
     def _run(self, command):
         """pip takes this machine's PIP_ variables, and can read the files and folders that they name."""

@@ -13,7 +13,6 @@ import ray
 from ray.autoscaler._private.command_runner import _with_interactive
 from ray.dashboard.modules.job import job_supervisor
 
-from raybody.runtime.extras import MODULES
 from tests.cluster import dockerfile
 from tests.cluster.dockerfile import DOCKERFILE
 from tests.cluster.files import ROOT, installed
@@ -76,10 +75,14 @@ class TestTheReplay:
         assert ray.__version__ in image.run_offline(" ".join(_with_interactive("ray --version")))
 
     def test_the_packages_agree_and_torch_is_the_pinned_one(self, image):
-        modules = ", ".join(["torch", "ray.autoscaler._private.aws.node_provider", *MODULES["photos"], "sklearn"])
+        modules = ", ".join(["torch", "ray.autoscaler._private.aws.node_provider", "transformers", "sklearn"])
         version = image.run_offline(f"python -c 'import {modules}; print(torch.__version__)'").strip()
         assert f"torch=={version.partition('+')[0]}" in (ROOT / "constraints.txt").read_text().split()
         assert "No broken requirements" in image.run_offline("pip check")
+
+    def test_it_builds_a_unet(self, image):
+        imports = "from raybody.segmentation.unet import SegmenterSettings, build_unet"
+        assert "Conv2d" in image.run_offline(f"python -c '{imports}; print(build_unet(SegmenterSettings()))'")
 
     def test_triton_could_compile_its_launcher(self, image):
         headers = image.run_offline("""python -c 'import sysconfig; print(sysconfig.get_path("include"))'""").strip()
