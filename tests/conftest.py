@@ -21,6 +21,7 @@ with contextlib.suppress(ImportError):
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # read on import: the tests' clusters are on loopback
+os.environ["RAY_worker_niceness"] = "0"  # noqa: SIM112  (at Ray's 15, the other test process starves the workers)
 os.environ.pop("RAY_ADDRESS", None)
 
 

@@ -93,7 +93,7 @@ def command(*words, settings=None):
 
 def plain_environment():
     """Without the variables of the tests' clusters."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
+    return {name: value for name, value in os.environ.items() if not name.startswith("RAY_") or "niceness" in name}
 
 
 def run_command(*words, settings=None):
