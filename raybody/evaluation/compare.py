@@ -85,7 +85,7 @@ def _on_people(models: list[Model], table: People, wanted: Inputs, segmenter: Pa
         if way not in readings:
             readings[way] = Reading(table, PairReader.of(model, segmenter))
         answered.append(readings[way].answered_by(model, wanted))
-    lines = np.intersect1d(*(rows.lines for rows, _ in answered))
+    lines = np.intersect1d(answered[0][0].lines, answered[1][0].lines)
     if not len(lines):
         raise InputError(f"No row of {table.file} is answered by both models. `predict --people` gives the reasons.")
     shared = ((rows[np.isin(rows.lines, lines)], refused) for rows, refused in answered)

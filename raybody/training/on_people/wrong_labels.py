@@ -68,7 +68,7 @@ def _refuse_columns_of_inches(people: People, labels: np.ndarray, found: dict[st
 
 def _name(people: People, rows: Labelled, is_wrong: np.ndarray, expected: np.ndarray) -> None:
     firsts: dict[str, int] = {}
-    for row in np.flatnonzero(is_wrong.any(axis=1)):
+    for row in np.flatnonzero(is_wrong.any(axis=1)).tolist():
         firsts.setdefault(rows.subjects[row], row)
     for subject, row in list(firsts.items())[:NAMED_SUBJECTS]:
         faults = (
