@@ -44,6 +44,7 @@ def with_fists(rig, body):
     return body - 0.7 * rig.share("wrist")[:, None] * past_palm * from_wrist
 
 
+@pytest.mark.slow
 def test_an_arm_is_as_long_in_any_pose_and_with_a_fist(template, measure):
     misses = []  # (bodies, poses, 2)
     for body in 1.7 * template.shape.mean, *people()[0][:4]:

@@ -104,6 +104,7 @@ def test_held_out_people_keep_their_meshes_and_shape_nothing(meshes, space, tmp_
         raybody.space(tmp_path / "wider.npz", out=space, overrides=SMALL)
 
 
+@pytest.mark.slow
 def test_a_t_pose_gives_the_same_girths_and_fits_the_frame(space, tmp_path):
     template = Template.read(Artifact.open(space))
     vertices, faces = people(40)

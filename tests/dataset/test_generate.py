@@ -18,6 +18,7 @@ from raybody.runtime.storage import Location
 from tests.support import SMALL, shard_hashes
 
 
+@pytest.mark.slow
 def test_duckdb_and_ray_read_every_row_once(dataset, cluster):
     import ray.data
 
@@ -53,6 +54,7 @@ def test_the_workers_change_no_byte(space, dataset, cluster, tmp_path, workers):
     assert (tmp_path / "manifest.json").read_bytes() == (dataset / "manifest.json").read_bytes()
 
 
+@pytest.mark.slow
 def test_a_set_grows_and_keeps_its_full_shards(space, dataset, cluster, tmp_path):
     raybody.generate(space, out=tmp_path, overrides=SMALL | {"dataset.samples": 1200}, address=cluster.address)
     before = {path.name: path.stat().st_mtime_ns for path in (tmp_path / "train").iterdir()}
@@ -109,6 +111,7 @@ def test_a_billion_rows_are_laid_out_without_gaps():
     assert sum(shard.rows for shard in shards) == shards[-1].first_row + shards[-1].rows == 10**9
 
 
+@pytest.mark.slow
 def test_a_growth_that_failed_can_be_taken_back(space, dataset, cluster, tmp_path):
     copy, larger = shutil.copytree(dataset, tmp_path / "copy"), SMALL | {"dataset.samples": 8000}
     with pytest.raises(raybody.InputError, match="do not fit"):

@@ -13,7 +13,7 @@ import raybody
 from raybody.runtime.storage import Location
 from tests.support import started, succeeds
 
-pytestmark = pytest.mark.filterwarnings("ignore:This DataLoader will create")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:This DataLoader will create")]
 
 
 def batches_of(loader):

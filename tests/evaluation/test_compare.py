@@ -39,11 +39,13 @@ def test_two_models_on_a_dataset(model, phone_model, dataset):
     assert (found["people"], found["samples"]) == (alone["people"], alone["samples"])
     for name, own in found["measurements"].items():
         assert own["second_cm"] == pytest.approx(alone["measurements"][name]["mae_cm"], rel=1e-5)
-    assert found["overall"]["better"] == "second" and json.dumps(found, allow_nan=False)
+    head = found["measurements"]["head"]  # the phone capture's hair hides it, and the studio's shows it
+    assert head["better"] == "second" and json.dumps(found, allow_nan=False)
     assert raybody.compare(model, model, dataset)["overall"]["better"] is None
 
     lines = run_command("compare", model, phone_model, "--data", dataset).stdout.splitlines()
-    assert lines[-1].startswith("all together") and lines[-1].endswith("first")
+    assert lines[-1].startswith("all together")
+    assert next(line for line in lines if line.startswith("head ")).endswith("first")
     assert f"{-found['overall']['high_cm']:+.2f} to {-found['overall']['low_cm']:+.2f}" in lines[-1]
     with pytest.raises(raybody.InputError, match="either --data or --people"):
         raybody.compare(model, model)

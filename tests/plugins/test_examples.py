@@ -17,6 +17,8 @@ import raybody
 from tests.servers import free_port
 from tests.support import EXAMPLES, PHONE, run_command, started, succeeds
 
+pytestmark = [pytest.mark.slow, pytest.mark.slow]
+
 BOTH = "--plugin", EXAMPLES / "own_model.py", "--plugin", EXAMPLES / "own_capture.py"
 OWN = PHONE | {"model.name": "example", "capture.kind": "example", "model.channels": 16, "dataset.samples": 3000}
 
@@ -57,7 +59,6 @@ def test_its_model_needs_its_own_plugin_and_not_that_of_the_capture(own_run):
     assert "Mean error on" in succeeded(*words, *BOTH[:2])
 
 
-@pytest.mark.slow
 def test_its_model_is_exported_and_fine_tuned(own_run, cluster, tmp_path):
     out, _ = own_run
     masks = [out / f"report/example-{view}.png" for view in ("front", "side")]

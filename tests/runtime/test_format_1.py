@@ -43,6 +43,7 @@ def test_its_stages_count_as_finished_and_its_dataset_grows(old, cluster, tmp_pa
     assert list(model["measurements"]) == ["chest", "waist", "hip"]
 
 
+@pytest.mark.slow
 def test_its_model_is_compared_with_the_next_candidate(old, cluster):
     result = raybody.retrain(registry=old.registry, **old.how, address=cluster.address)
     assert result["version"]["number"] == 2

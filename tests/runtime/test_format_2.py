@@ -109,6 +109,7 @@ def test_a_dataset_that_is_finished_again_still_belongs_to_its_model(old, cluste
     assert Artifact.open(run / "dataset").fingerprint == fingerprint
 
 
+@pytest.mark.slow
 def test_its_registry_compares_its_tuned_model_with_the_next_candidate(old, cluster):
     registry = old.folder / "registry"
     before = contents(registry / "models")

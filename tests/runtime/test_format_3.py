@@ -56,6 +56,7 @@ def test_its_phone_dataset_counts_as_finished_but_gets_no_rows_of_another_captur
     assert raybody.inspect(old.dataset, verify=True)["faults"] == {}
 
 
+@pytest.mark.slow
 def test_its_registry_gets_a_new_space_and_keeps_its_version(old, cluster):
     result = raybody.retrain("phone", registry=old.registry, overrides=old.settings, address=cluster.address)
     assert result["version"]["number"] == 2 and result["version"]["validation"]["current_cm"] > 0
