@@ -17,7 +17,7 @@ import raybody
 from tests.servers import free_port
 from tests.support import EXAMPLES, PHONE, run_command, started, succeeds
 
-pytestmark = [pytest.mark.slow, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 BOTH = "--plugin", EXAMPLES / "own_model.py", "--plugin", EXAMPLES / "own_capture.py"
 OWN = PHONE | {"model.name": "example", "capture.kind": "example", "model.channels": 16, "dataset.samples": 3000}
@@ -78,7 +78,7 @@ def test_its_model_is_exported_and_fine_tuned(own_run, cluster, tmp_path):
     assert "convolutions" in unchanged and not unchanged & {"dense", "head"}
 
 
-@pytest.mark.parametrize("ranks", [1, pytest.param(2, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("ranks", [1, 2])
 def test_the_loop_learns_the_waist(dataset, ranks):
     place = {"WORLD_SIZE": str(ranks), "MASTER_ADDR": "127.0.0.1", "MASTER_PORT": str(free_port())}
     variables = [{"RANK": str(rank), "GLOO_SOCKET_IFNAME": "lo"} | place if ranks > 1 else {} for rank in range(ranks)]
