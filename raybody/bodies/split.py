@@ -11,6 +11,7 @@ from raybody.runtime.errors import InputError
 PARTS = ("train", "validation", "test")
 HELD_OUT = PARTS[1:]
 FEWEST = {"train": 3, "validation": 1, "test": 1}
+HASH_DIGITS = 12
 
 
 def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
@@ -36,5 +37,10 @@ def hold_out(ids: Sequence[str], share: float) -> np.ndarray:
     return (place >= min(1 - share, place.max())) & (place > place.min())
 
 
+def hashes_of(ids: Sequence[str]) -> np.ndarray:
+    """Whole numbers that are the same on every machine."""
+    return np.array([int(digest(person.encode())[:HASH_DIGITS], 16) for person in ids])
+
+
 def _places(ids: Sequence[str]) -> np.ndarray:
-    return np.array([int(digest(person.encode())[:12], 16) / 16**12 for person in ids])
+    return hashes_of(ids) / 16**HASH_DIGITS

@@ -11,7 +11,7 @@ from raybody.evaluation.on_dataset import model_errors
 from raybody.evaluation.on_people import overlap_warnings, people_errors
 from raybody.evaluation.paired import difference
 from raybody.models.saved import Model, ModelLike, load_model
-from raybody.people.metadata import ALL_INPUTS, HEIGHT_ONLY, Inputs
+from raybody.people.metadata import Inputs
 from raybody.people.table import People
 from raybody.prediction.labelled import Reading
 from raybody.prediction.pairs import PairReader
@@ -22,7 +22,6 @@ from raybody.runtime.storage import PathLike
 
 class Scored(NamedTuple):
     errors: Errors
-    given: Inputs  # what the rows state
     refused: int
     warnings: list[str]
 
@@ -42,10 +41,11 @@ def compare(
     """
     if (data is None) == (people is None):
         raise InputError("Give either --data or --people to compare on.")
-    wanted = Inputs.named(inputs) if inputs else ALL_INPUTS if people else HEIGHT_ONLY
+    wanted = Inputs.named(inputs, of_a_table=bool(people))
     models = [load_model(first), load_model(second)]
     if data is not None:
-        scores = _on_dataset(models, Dataset.open(data), wanted)
+        dataset = Dataset.open(data)
+        scores = [Scored(model_errors(model, dataset, "test", wanted), 0, []) for model in models]
     elif people is not None:
         scores = _on_people(models, People.read(people, labelled=True), wanted, segmenter)
 
@@ -59,7 +59,7 @@ def compare(
         return found._asdict() | {"better": found.better}
 
     described = (
-        {"model": str(model.artifact.location), "inputs": (model.summary.inputs & wanted & own.given).names}
+        {"model": str(model.artifact.location), "inputs": (model.summary.inputs & wanted & own.errors.given).names}
         | {"refused": own.refused}
         for model, own in zip(models, scores, strict=True)
     )
@@ -70,11 +70,6 @@ def compare(
         "overall": figures(*names),
         "warnings": list(dict.fromkeys(warning for own in scores for warning in own.warnings)),
     }
-
-
-def _on_dataset(models: list[Model], dataset: Dataset, wanted: Inputs) -> list[Scored]:
-    found = (model_errors(model, dataset, "test", wanted) for model in models)
-    return [Scored(errors, Inputs(weight=True, sex=bool(errors.sexes.any())), 0, []) for errors in found]
 
 
 def _on_people(models: list[Model], table: People, wanted: Inputs, segmenter: PathLike | None) -> list[Scored]:
@@ -90,6 +85,6 @@ def _on_people(models: list[Model], table: People, wanted: Inputs, segmenter: Pa
         raise InputError(f"No row of {table.file} is answered by both models. `predict --people` gives the reasons.")
     shared = ((rows[np.isin(rows.lines, lines)], refused) for rows, refused in answered)
     return [
-        Scored(people_errors(model, table, rows, wanted), rows.metadata.given(), refused, overlap_warnings(model, rows))
+        Scored(people_errors(model, table, rows, wanted), refused, overlap_warnings(model, rows))
         for model, (rows, refused) in zip(models, shared, strict=True)
     ]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from raybody.bodies.sexes import SEXES
+from raybody.people.metadata import Inputs
 from raybody.runtime.artifact import Json
 
 BMI_BANDS = {
@@ -37,6 +38,11 @@ class Errors:
     sexes: np.ndarray  # (rows,)
     surfaces: Surfaces | None = None
     margins: dict[str, np.ndarray] = field(default_factory=dict)  # (rows,): half of each interval
+
+    @property
+    def given(self) -> Inputs:
+        """What is known of at least one row."""
+        return Inputs(weight=bool(self.bmi.any()), sex=bool(self.sexes.any()))
 
     def summary(self, rows: np.ndarray | None = None) -> Json:
         rows, surfaces = np.ones(len(self.subjects), bool) if rows is None else rows, self.surfaces

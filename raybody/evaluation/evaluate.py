@@ -6,7 +6,7 @@ from raybody.dataset.reading import Dataset
 from raybody.evaluation.on_dataset import height_only_errors, model_errors
 from raybody.evaluation.on_people import groups_of, guessing_errors, overlap_warnings, people_errors
 from raybody.models.saved import ModelLike, load_model
-from raybody.people.metadata import ALL_INPUTS, HEIGHT_ONLY, Inputs
+from raybody.people.metadata import Inputs
 from raybody.people.table import People
 from raybody.prediction.combining import MAX_PAIRS
 from raybody.prediction.labelled import Reading
@@ -37,12 +37,12 @@ def evaluate(
         raise InputError(f"--pairs must be 1 to {MAX_PAIRS:,}, and needs --people.")
     if report is not None:
         (Location.at(report) / "report.html").require_writable()
-    wanted = Inputs.named(inputs) if inputs else ALL_INPUTS if people else HEIGHT_ONLY
+    wanted = Inputs.named(inputs, of_a_table=bool(people))
     model = load_model(model)
     if data is not None:
         dataset, refused = Dataset.open(data), 0  # it holds only whole silhouettes
         errors, guess = model_errors(model, dataset, "test", wanted), height_only_errors(dataset, "test")
-        given, warnings = Inputs(weight=True, sex=bool(errors.sexes.any())), []
+        given, warnings = errors.given, []
     elif people is not None:
         table = people if isinstance(people, People) else People.read(people, labelled=True)
         rows, refused = Reading(table, PairReader.of(model, segmenter)).answered_by(model, wanted)

@@ -6,7 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.special import bdtrc
 
-from raybody.runtime.artifact import Artifact, digest, encode_arrays
+from raybody.bodies.split import hashes_of
+from raybody.runtime.artifact import Artifact, encode_arrays
 
 SEEN_FILE = "seen.safetensors"
 PLACES_FOR_EACH = 4  # up to twice as many, so that about a sixth of all strangers match too
@@ -49,5 +50,4 @@ class Seen:
 
 
 def _hashes(subjects: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    keys = (f"{subject} {100 * height:.0f}" for subject, height in zip(subjects, heights, strict=True))
-    return np.array([int(digest(key.encode())[:12], 16) for key in keys])
+    return hashes_of([f"{subject} {100 * height:.0f}" for subject, height in zip(subjects, heights, strict=True)])

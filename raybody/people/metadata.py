@@ -16,8 +16,10 @@ class Inputs(NamedTuple):
     sex: bool
 
     @classmethod
-    def named(cls, inputs: str | Collection[str]) -> Inputs:
-        """From `height,weight`, or a list of such names."""
+    def named(cls, inputs: str | Collection[str] | None, *, of_a_table: bool) -> Inputs:
+        """From `height,weight`, or a list of such names. Without any, all of a table's, and a dataset's height."""
+        if not inputs:
+            return ALL_INPUTS if of_a_table else HEIGHT_ONLY
         names = {name.strip().lower() for name in (inputs.split(",") if isinstance(inputs, str) else inputs)}
         if unknown := sorted(names - set(ALL_INPUTS.names)):
             raise InputError(f"--inputs has {unknown[0]}. Choose among {','.join(ALL_INPUTS.names)}.")
