@@ -3,7 +3,6 @@
 `out` keeps every stage, so a run that is cut short goes on. Its models are trained on BodyM, under BodyM's licence.
 """
 
-import csv
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ import typer
 
 import raybody
 from benchmarks.commands import timed
+from benchmarks.few_tapes import GIRTHS, some_subjects
 from raybody.evaluation.on_people import people_errors
 from raybody.models.saved import Model
 from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT, Inputs
@@ -19,7 +19,6 @@ from raybody.people.table import People
 from raybody.prediction.labelled import Labelled, Reading
 from raybody.prediction.pairs import PairReader
 
-GIRTHS = "chest", "waist", "hip"
 FEW = 200
 # A network that has seen next to no simulation, and is then given longer on the real people.
 UNTRAINED = {"dataset.samples": 4096, "train.epochs": 1, "train.learning_rate": 1e-9}
@@ -33,7 +32,7 @@ def main(bodym: Path, out: Path, model: Path | None = None) -> None:
     print(f"`run phone` took {made.seconds:.0f} s, less any stages that were finished", flush=True)
     timed("generate", "--space", out / "phone/space", "--out", out / "few-rows", settings=UNTRAINED)
     timed("train", "--data", out / "few-rows", "--out", out / "untrained", settings=UNTRAINED)
-    few = _some_subjects(bodym / "train.csv", out / "few.csv")
+    few = some_subjects(bodym / "train.csv", out / "few.csv", FEW, seed=0)
     for name, (start, table, settings) in {
         "few": (model, few, {}),
         "scratch": (out / "untrained", few, FROM_SCRATCH),
@@ -82,18 +81,6 @@ def _without_offsets(model: Model, rows: Labelled, labels: list[str], inputs: In
     found = np.array([own.centimetres for own in rows.answers(model, inputs)])
     ours = found[:, [model.measurements.index(name) for name in ("chest", "abdomen", "hip")]]
     return np.abs(ours - 100 * rows.labels[:, [labels.index(name) for name in GIRTHS]]).mean(axis=0)
-
-
-def _some_subjects(table: Path, out: Path) -> Path:
-    with table.open(newline="") as file:
-        rows = list(csv.DictReader(file))
-    chosen = set(np.random.default_rng(0).choice(sorted({row["subject"] for row in rows}), FEW, replace=False))
-    with out.open("w", newline="") as file:
-        writer = csv.DictWriter(file, rows[0])
-        writer.writeheader()
-        for row in (row for row in rows if row["subject"] in chosen):
-            writer.writerow(row | {view: table.absolute().parent / row[view] for view in ("front", "side")})
-    return out
 
 
 if __name__ == "__main__":

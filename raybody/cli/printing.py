@@ -70,13 +70,40 @@ def comparison(result: Result) -> Lines:
     yield from warnings(result)
 
 
+def verdict(result: Result) -> Lines:
+    yield f"Mean errors in cm, with 95% margins, by cross-validation on {result['people']['validation']:,} people:"
+    for part in result["verdict"]:
+        yield f"\nGiven the {', '.join(part['inputs'])}"
+        yield f"{'':<20}{'before':>8}{'after':>14}{'with no image':>16}{'with more people':>20}  starts from"
+        for name, own in part["labels"].items():
+            before = "" if own["before_cm"] is None else f"{own['before_cm']:.2f}"
+            after, no_image = (
+                f"{own[f'{key}_cm']:.2f} \u00b1{own[f'{key}_margin_cm']:.2f}" for key in ("after", "no_image")
+            )
+            more = f"{own['with_more_people_cm']:.2f} with {own['more_people']:,}"
+            yield f"{name:<20}{before:>8}{after:>14}{no_image:>16}{more:>20}  {own['starts_from']}"
+        if idle := [
+            name for name, own in part["labels"].items() if own["image_gain_cm"] <= own["image_gain_margin_cm"]
+        ]:
+            yield f"These people do not show that the images help with: {', '.join(idle)}."
+    follows = {name: own["follows"] for name, own in result["measurements"].items() if own.get("follows")}
+    if apart := [
+        f"{name} is {own['name']} {own['offset_cm']:+.1f} cm"
+        for name, own in follows.items()
+        if own != {"name": name, "offset_cm": 0}
+    ]:
+        yield f"\nLabels that are not defined as the mesh's tapes are: {'; '.join(apart)}."
+    yield from warnings(result)
+
+
 def body(result: Result) -> Lines:
     for name, value in result["measurements"].items():
         unit = "kg" if "kg" in value else "cm"
         interval = (
             "   90%: {low_cm:.1f} to {high_cm:.1f}, from {interval_from}".format(**value) if "low_cm" in value else ""
         )
-        yield f"{name:<20}{value[unit]:>7.1f} {unit}{interval}"
+        on_mesh = f"   (as labelled; {value['mesh_cm']:.1f} by the mesh's tape)" if "mesh_cm" in value else ""
+        yield f"{name:<20}{value[unit]:>7.1f} {unit}{interval}{on_mesh}"
     for name, angle in result["angles"].items():
         yield f"{name:<20}{angle['degrees']:>7.1f} degrees"
     for problem in result.get("problems", ()):

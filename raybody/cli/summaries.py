@@ -1,7 +1,7 @@
 """The few lines that end a command: what was made, how good it is, and what to run next."""
 
 from raybody.cli.next_step import NextStep, sibling
-from raybody.cli.printing import MAIN_GIRTHS, Lines, Result, warnings
+from raybody.cli.printing import MAIN_GIRTHS, Lines, Result, verdict, warnings
 from raybody.operations import STAGES
 
 SHOWN = 3  # measurements
@@ -29,10 +29,13 @@ def model(result: Result) -> Lines:
     if people:
         refused = f" {people['refused']:,} rows were left out." if people["refused"] else ""
         wrong = f" {people['wrong_labels']:,} unlikely labels were left out." if people.get("wrong_labels") else ""
-        yield f"Model: {result['path']}, fine-tuned on {people['train']:,} people.{refused}{wrong}"
+        others = f", and {people['unlabelled']:,} more without labels" if people.get("unlabelled") else ""
+        yield f"Model: {result['path']}, fine-tuned on {people['train']:,} people{others}.{refused}{wrong}"
     else:
         yield f"Model: {result['path']} ({result['name']}), trained on {result['training']['rows']:,} rows."
-    if errors:
+    if "verdict" in result:
+        yield from verdict(result)
+    elif errors:
         who = f"{people['validation']:,} validation people" if people else "simulated validation people"
         yield f"Mean error on {who}, who also chose the epoch: {_centimetres(errors)}."
 

@@ -8,7 +8,7 @@ import numpy as np
 from raybody.dataset.reading import Dataset
 from raybody.evaluation.errors import Errors
 from raybody.evaluation.on_dataset import model_errors
-from raybody.evaluation.on_people import overlap_warnings, people_errors
+from raybody.evaluation.on_people import people_errors
 from raybody.evaluation.paired import difference
 from raybody.models.saved import Model, ModelLike, load_model
 from raybody.people.metadata import Inputs
@@ -85,6 +85,6 @@ def _on_people(models: list[Model], table: People, wanted: Inputs, segmenter: Pa
         raise InputError(f"No row of {table.file} is answered by both models. `predict --people` gives the reasons.")
     shared = ((rows[np.isin(rows.lines, lines)], refused) for rows, refused in answered)
     return [
-        Scored(people_errors(model, table, rows, wanted), refused, overlap_warnings(model, rows))
+        Scored(people_errors(model, table, rows, wanted), refused, rows.overlap_warnings(model))
         for model, (rows, refused) in zip(models, shared, strict=True)
     ]

@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from raybody.dataset.reading import Dataset
 from raybody.evaluation.on_dataset import height_only_errors, model_errors
-from raybody.evaluation.on_people import groups_of, guessing_errors, overlap_warnings, people_errors
+from raybody.evaluation.on_people import groups_of, guessing_errors, people_errors
 from raybody.models.saved import ModelLike, load_model
 from raybody.people.metadata import Inputs
 from raybody.people.table import People
@@ -49,7 +49,7 @@ def evaluate(
         groups = groups_of(rows, pairs)
         errors, guess = people_errors(model, table, rows, wanted, groups), guessing_errors(table, rows[groups[:, 0]])
         refused += pairs * (len(groups) - len(errors.subjects))
-        given, warnings = rows.metadata.given(), overlap_warnings(model, rows)
+        given, warnings = rows.metadata.given(), rows.overlap_warnings(model)
     result = {
         "model": str(model.artifact.location),
         "inputs": (model.summary.inputs & wanted & given).names,

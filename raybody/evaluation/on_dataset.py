@@ -30,7 +30,8 @@ def model_errors(model: Model, dataset: Dataset, part: str, inputs: Inputs = HEI
     with progress("Evaluating", total) as bar:
         for start in range(0, total, ROWS_AT_ONCE):
             rows = dataset.read(part, start, start + ROWS_AT_ONCE)
-            answers.append(model.body_model.infer(rows.contours, rows.metadata.only(inputs)))
+            shapes, metres = model.body_model.infer(rows.contours, rows.metadata.only(inputs))
+            answers.append((model.mesh_fit.of(shapes, metres, rows.metadata.height), metres))
             bar.advance(len(rows))
         coefficients, lengths = map(np.concatenate, zip(*answers, strict=True))
         predicted = dict(zip(model.measurements, lengths.T, strict=True))

@@ -6,7 +6,6 @@ import numpy as np
 
 from raybody.evaluation.errors import Errors
 from raybody.models.saved import Model
-from raybody.models.seen import Seen
 from raybody.people.metadata import ALL_INPUTS, Inputs
 from raybody.people.table import People, Person
 from raybody.prediction.answers import Answer
@@ -39,16 +38,6 @@ def people_errors(
     margins = np.array([own.margins(model) for own in answers.values()])
     misses = {name: found[:, index] - labels[name][firsts] for name, index in shared.items()}
     return _errors(rows[firsts], misses, {name: margins[:, index] for name, index in shared.items()})
-
-
-def overlap_warnings(model: Model, rows: Labelled) -> list[str]:
-    seen = Seen.read(model.artifact)
-    if count := seen and seen.count_among(rows.subjects, rows.metadata.height):
-        return [
-            f"About {count:,} of these {len(set(rows.subjects)):,} people were used to fine-tune or to validate "
-            f"{model.artifact.location}, so its errors on other people are likely to be larger."
-        ]
-    return []
 
 
 def groups_of(rows: Labelled, pairs: int) -> np.ndarray:

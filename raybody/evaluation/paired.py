@@ -4,12 +4,9 @@ from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import stdtrit
 
+from raybody.bootstrap import margin_of
 from raybody.evaluation.errors import Errors
-
-CONFIDENCE = 0.95
-RESAMPLES = 2000
 
 
 class Difference(NamedTuple):
@@ -31,7 +28,7 @@ class Difference(NamedTuple):
 
 
 def difference(first: Errors, second: Errors, names: Sequence[str], among: Collection[str]) -> Difference:
-    """Over these measurements together. People are resampled whole, since one person's photos err alike."""
+    """Over these measurements together."""
     people = np.array(sorted(among))
     totals = np.column_stack([*_by_person(first, names, people), *_by_person(second, names, people)])
     totals = totals[totals.any(axis=1)]
@@ -39,13 +36,7 @@ def difference(first: Errors, second: Errors, names: Sequence[str], among: Colle
     count, change = len(totals), after - before
     if count < 2 or not np.isfinite(change):
         return Difference(count, before, after, change, None, None)
-
-    random = np.random.default_rng(0)
-    draws = (np.bincount(random.integers(count, size=count), minlength=count) for _ in range(RESAMPLES))
-    means = np.array([_means(times @ totals) for times in draws])
-    deviation = np.diff(means[np.isfinite(means).all(axis=1)]).std()
-    # With few people, the quantiles of the resamples lie too close together. Student's t allows for that.
-    margin = float(stdtrit(count - 1, (1 + CONFIDENCE) / 2) * deviation * np.sqrt(count / (count - 1)))
+    margin = margin_of(lambda sums: np.diff(_means(sums))[:, 0], totals)
     return Difference(count, before, after, change, change - margin, change + margin)
 
 
@@ -60,5 +51,5 @@ def _by_person(errors: Errors, names: Sequence[str], people: np.ndarray) -> tupl
 
 def _means(totals: np.ndarray) -> np.ndarray:
     """From each model's sum and number. One that gave no answer is infinitely wrong."""
-    sums, counts = totals.reshape(2, 2).T
-    return np.divide(sums, counts, out=np.full(2, np.inf), where=counts > 0)
+    sums, counts = totals[..., 0::2], totals[..., 1::2]
+    return np.divide(sums, counts, out=np.full(sums.shape, np.inf), where=counts > 0)

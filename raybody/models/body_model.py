@@ -1,5 +1,6 @@
 """A network with its template: from contours to coefficients and measurements, all in torch."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from raybody.bodies.shape import blend
 from raybody.bodies.template import Template
 from raybody.models.measurement_head import MeasurementHead
 from raybody.models.network import Network
-from raybody.people.metadata import Metadata
+from raybody.people.metadata import ALL_INPUTS, Inputs, Metadata
 from raybody.silhouette.contour import SCALE
 
 INFERENCE_BATCH = 256
@@ -35,7 +36,10 @@ class BodyModel(nn.Module):
 
     def forward(self, contours: Tensor, metadata: Metadata) -> tuple[Tensor, Tensor]:
         """Coefficients, and measurements in metres."""
-        coefficients, lengths = self.unit_body(self.network.features(contours), metadata)
+        return self._from_features(self.network.features(contours), metadata)
+
+    def _from_features(self, features: Tensor, metadata: Metadata) -> tuple[Tensor, Tensor]:
+        coefficients, lengths = self.unit_body(features, metadata)
         return coefficients, self.in_metres(coefficients, lengths, metadata.height)
 
     def unit_body(self, features: Tensor, metadata: Metadata) -> tuple[Tensor, Tensor]:
@@ -58,11 +62,17 @@ class BodyModel(nn.Module):
         low, high = vertices[..., 1:2].amin(dim=1, keepdim=True), vertices[..., 1:2].amax(dim=1, keepdim=True)
         return (vertices - low * low.new_tensor([0, 1, 0])) * (heights[:, None, None] / (high - low))
 
-    @torch.inference_mode()
     def infer(self, stored_contours: np.ndarray, metadata: Metadata) -> Prediction:
+        return Prediction(*(own[0] for own in self.infer_with(stored_contours, metadata, [ALL_INPUTS])))
+
+    @torch.inference_mode()
+    def infer_with(self, stored_contours: np.ndarray, metadata: Metadata, choices: Sequence[Inputs]) -> Prediction:
+        """With a leading axis for the `choices` of what the network is told. Their features are found only once."""
         batches = []
         for start in range(0, len(stored_contours), INFERENCE_BATCH):
             rows = slice(start, start + INFERENCE_BATCH)
-            contours, stated = torch.tensor(stored_contours[rows]) / SCALE, torch.tensor(metadata[rows].columns)
-            batches.append(self(contours, Metadata(stated)))
-        return Prediction(*(torch.cat(parts).numpy() for parts in zip(*batches, strict=True)))
+            features = self.network.features(torch.tensor(stored_contours[rows]) / SCALE)
+            told = (Metadata(torch.tensor(metadata[rows].only(inputs).columns)) for inputs in choices)
+            answers = [self._from_features(features, own) for own in told]
+            batches.append([torch.stack(parts) for parts in zip(*answers, strict=True)])
+        return Prediction(*(torch.cat(parts, dim=1).numpy() for parts in zip(*batches, strict=True)))

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from raybody.models.body_model import BodyModel
 from raybody.models.summary import Interval, Origin, Output
-from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT, Metadata
+from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT
 
 COVERAGE = 0.9
+CALIBRATED_INPUTS = HEIGHT_ONLY, WITH_WEIGHT
 FEWEST_PEOPLE = {"simulation": 1, "people": 9}  # fewer real people cannot vouch for nine in ten
 LEAST_PERSISTENT = 0.25
 USUAL_HALF_WIDTH, FAINT = 0.04, 0.035  # as shares: of a girth from a good pair, and of a doubt
@@ -19,15 +19,13 @@ _NONE = Interval(origin="people", people=0, share=np.nan, share_with_weight=np.n
 
 
 class Validation:
-    """`truth` is (rows, measurements), in metres, and NaN where a row has no label."""
+    """`truth` is (rows, measurements), in metres, and NaN where a row has no label. `answers` has that for each of
+    `CALIBRATED_INPUTS`.
+    """
 
-    def __init__(
-        self, model: BodyModel, contours: np.ndarray, metadata: Metadata, truth: np.ndarray, subjects: np.ndarray
-    ) -> None:
-        self._names, self._truth, self._subjects = model.measurements, truth, subjects
-        self._plain, self._weighed = (
-            model.infer(contours, metadata.only(inputs)).measurements for inputs in (HEIGHT_ONLY, WITH_WEIGHT)
-        )
+    def __init__(self, names: list[str], answers: np.ndarray, truth: np.ndarray, subjects: np.ndarray) -> None:
+        self._names, self._truth, self._subjects = names, truth, subjects
+        self._plain, self._weighed = answers
 
     def errors_cm(self) -> dict[str, float]:
         """From the height alone."""

@@ -10,6 +10,7 @@ from torch import nn
 from raybody.bodies.template import Template
 from raybody.models.body_model import BodyModel
 from raybody.models.intervals import HalfWidths
+from raybody.models.mesh_fit import MeshFit
 from raybody.models.registry import open_model
 from raybody.models.rough import RoughFit
 from raybody.models.settings import ModelSettings, Sizes, stored_settings
@@ -50,6 +51,16 @@ class Model:
     @functools.cached_property
     def half_widths(self) -> HalfWidths:
         return HalfWidths(self.outputs)
+
+    @functools.cached_property
+    def mesh_fit(self) -> MeshFit:
+        return MeshFit(self.template, self.outputs)
+
+    def defined_otherwise(self) -> list[str]:
+        """The labels that have the name of one of the mesh's tapes, and another definition."""
+        return [
+            name for name in self.template.measurements if self.summary.measurements[name].is_defined_otherwise(name)
+        ]
 
     @property
     def segmenter(self) -> str | None:

@@ -7,6 +7,7 @@ from pydantic import ConfigDict, Field
 from raybody.capture.framing import Framing
 from raybody.dataset.reading import capture_keys
 from raybody.people.metadata import Inputs
+from raybody.recipe.measurements import AS_LABELLED
 from raybody.runtime.artifact import Json
 from raybody.runtime.summary import Summary
 
@@ -35,12 +36,28 @@ class Familiar(Summary):
     """By the code of a problem that is usual in its training rows."""
 
 
+class Tape(Summary):
+    """One of the mesh's measurements, and by how much an output exceeds it."""
+
+    name: str
+    offset_cm: float
+
+
 class Output(Summary):
     """One measurement that a model gives."""
 
     unit: str
     definition: str
     interval: Interval | None
+    follows: Tape | None = None
+    """Of a label, if it follows any tape."""
+
+    def tape_of(self, name: str) -> Tape | None:
+        return self.follows if self.definition == AS_LABELLED else Tape(name=name, offset_cm=0)
+
+    def is_defined_otherwise(self, name: str) -> bool:
+        """Than the mesh's tape of that name."""
+        return self.tape_of(name) != Tape(name=name, offset_cm=0)
 
 
 class ModelSummary(Summary):
@@ -66,6 +83,8 @@ class ModelSummary(Summary):
     people: dict[str, int] | None = None
     segmenter: str | None = None  # None is the default one
     base_training: Json | None = None
+    verdict: list[Json] | None = None
+    warnings: list[str] | None = None
 
     @property
     def inputs(self) -> Inputs:

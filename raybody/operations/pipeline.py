@@ -57,8 +57,8 @@ class Pipeline(ABC):
         if "train" in stages:
             made["model"] = train_model(recipe, self.artifact("dataset"), self.destination("model"), cluster)
         if "train" in stages and self.table:
-            tuning = second_stage(recipe)
-            made["tuned"] = tune_model(tuning, made["model"], self.table, self.destination("tuned"), cluster)
+            tuning, out = second_stage(recipe), self.destination("tuned")
+            made["tuned"] = tune_model(tuning, made["model"], self.table, out, cluster, set(self.subjects["train"]))
 
     def evaluate(self, report: Location) -> Json:
         """On the dataset's test people; or, with a table, on its validation subjects."""

@@ -67,15 +67,20 @@ class People:
     def of(self, subjects: set[str]) -> Self:
         return replace(self, rows=[person for person in self.rows if person.subject in subjects], whole=self.rows)
 
+    def subjects(self) -> tuple[list[str], list[str]]:
+        """Those with a label, and the others who have a row without a fault. Both are sorted."""
+        measured = {person.subject for person in self.rows if person.labels}
+        return sorted(measured), sorted({person.subject for person in self.rows if not person.fault} - measured)
+
     def fingerprint(self) -> str:
-        """Changes with what the rows say and show, but not when the table is moved."""
+        """Of the whole table. It changes with what the rows say and show, but not when it is moved."""
 
         def content(person: Person) -> object:
             images = [digest(_content_of(image)) for image in person.images]
             return person.subject, person.metadata.columns[0].tolist(), person.labels, images
 
         with ThreadPoolExecutor(8) as pool:
-            return digest(encode_json(list(pool.map(content, self.rows))))
+            return digest(encode_json(list(pool.map(content, self.whole or self.rows))))
 
 
 def _content_of(image: Location) -> bytes:

@@ -23,13 +23,14 @@ class Exported(nn.Module):
 
     def __init__(self, model: Model) -> None:
         super().__init__()
-        self.body_model = model.body_model
+        self.body_model, self.mesh_fit = model.body_model, model.mesh_fit
         self.register_buffer("known", torch.tensor(model.summary.inputs.mask))
 
     def forward(self, contours: Tensor, height_cm: Tensor, weight_kg: Tensor, sex: Tensor) -> tuple[Tensor, Tensor]:
         metadata = Metadata(torch.stack([height_cm / 100, weight_kg, sex], dim=1) * self.known)
         coefficients, metres = self.body_model(contours, metadata)
-        return 100 * metres, self.body_model.standing(coefficients, metadata.height)
+        fitted = self.mesh_fit(coefficients, metres, metadata.height)
+        return 100 * metres, self.body_model.standing(fitted, metadata.height)
 
 
 def export(model: ModelLike, *, onnx: PathLike) -> Json:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from raybody.models.saved import Model
+from raybody.models.seen import Seen
 from raybody.models.summary import Familiar
 from raybody.people.metadata import ALL_INPUTS, Inputs, Metadata
 from raybody.people.table import People, Person
@@ -50,8 +51,21 @@ class Labelled:
             np.concatenate([part.lines for part in parts]),
         )
 
+    @property
+    def has_label(self) -> np.ndarray:
+        return np.isfinite(self.labels).any(axis=1)
+
     def answers(self, model: Model, inputs: Inputs = ALL_INPUTS) -> list[Answer]:
         return answer(model, self.contours, self.doubts, self.metadata.only(inputs))
+
+    def overlap_warnings(self, model: Model) -> list[str]:
+        seen = Seen.read(model.artifact)
+        if count := seen and seen.count_among(self.subjects, self.metadata.height):
+            return [
+                f"About {count:,} of these {len(set(self.subjects)):,} people were used to fine-tune "
+                f"{model.artifact.location}, so the errors on other people are likely to be larger."
+            ]
+        return []
 
     def __len__(self) -> int:
         return len(self.subjects)
@@ -61,18 +75,18 @@ class Labelled:
 
 
 class Reading:
-    """A table's labelled rows that show a pair, before the capture check has a say."""
+    """A table's rows that show a pair, before the capture check has a say. Those without a label come on request."""
 
-    def __init__(self, people: People, reader: PairReader) -> None:
+    def __init__(self, people: People, reader: PairReader, *, unlabelled: bool = False) -> None:
         self._file, self._faults, usable = people.file, dict[int, Refused](), []
         for person, pair in (row for batch in reader.each(people.rows, len(people.rows)) for row in batch):
             if isinstance(pair, Refused):
                 self._faults[person.line] = pair
             elif pair.problems:
                 self._faults[person.line] = Refused.because_of(pair.problems)
-            elif person.labels:
+            elif person.labels or unlabelled:
                 usable.append((person, pair))
-        if not usable:
+        if not any(person.labels for person, _ in usable):
             raise self._nothing_left(self._faults)
         self.rows = Labelled.of(usable, people.labels)
 

@@ -33,6 +33,7 @@ type Seen = dict[int, np.ndarray]  # the contours of each pair that could be rea
 class Body:
     measurements: dict[str, float]  # in centimetres
     intervals: dict[str, Json]  # the 90% interval: `low_cm`, `high_cm`, and whether it is from `people` or `simulation`
+    on_mesh: dict[str, float]  # what the mesh's own tape gives, for each label of another definition
     vertices: np.ndarray  # (vertices, 3), in metres: +Y up, facing +Z, standing on the origin
     problems: list[Problem]
     warnings: list[str]
@@ -41,7 +42,10 @@ class Body:
 
     @classmethod
     def of(cls, model: Model, answer: Answer, height: float, seen: Seen) -> Self:
-        vertices = model.body_model.standing(torch.tensor(answer.coefficients[None]), torch.tensor([height]))[0].numpy()
+        fitted = model.mesh_fit.of(answer.coefficients[None], answer.centimetres[None] / 100, np.array([height]))
+        vertices = model.body_model.standing(torch.tensor(fitted), torch.tensor([height]))[0].numpy()
+        tapes = 100 * height * model.template.regression(fitted)[0]
+        on_mesh = {name: round(float(tapes[model.measurements.index(name)]), 2) for name in model.defined_otherwise()}
         values, margins = (
             dict(zip(model.measurements, own.tolist(), strict=True))
             for own in (answer.centimetres, answer.margins(model))
@@ -52,7 +56,7 @@ class Body:
             for name, origin in model.interval_origins().items()
         }
         rounded = {name: round(cm, 2) for name, cm in values.items()}
-        return cls(rounded, intervals, vertices, answer.problems, answer.warnings, seen, model.template)
+        return cls(rounded, intervals, on_mesh, vertices, answer.problems, answer.warnings, seen, model.template)
 
     @property
     def faces(self) -> np.ndarray:
@@ -66,6 +70,7 @@ class Body:
 
     def to_json(self) -> Json:
         figures = {name: {"cm": cm} | self.intervals.get(name, {}) for name, cm in self.measurements.items()}
+        figures |= {name: figures[name] | {"mesh_cm": cm} for name, cm in self.on_mesh.items()}
         remarks = {"problems": [problem.to_json() for problem in self.problems], "warnings": self.warnings}
         return {"measurements": figures, "angles": angles.as_json(self.measurements), **remarks}
 

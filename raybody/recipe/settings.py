@@ -147,11 +147,11 @@ class PeopleSettings(Section):
     table: str | None = None
     """A people table that `run` and `retrain` fine-tune their model on, by the built-in recipe `people`."""
     validation: float = Field(default=0.15, gt=0, lt=1)
-    """The share of a table's subjects kept for choosing the epoch, for the intervals and for judging candidates."""
+    """The share of a table's subjects that `run` and `retrain` keep out of tuning, to report and to judge on."""
     segmenter: str | None = None
     """What finds the person in a table's photos: a U-Net's folder, or `DETECTOR,SAM`. Else the base model's."""
     retakes: int = Field(default=60, ge=1, le=10_000)
-    """Rows made of each training subject's photos, up to 500,000 in all."""
+    """Rows made of each measured subject's photos, and a third as many of the others', up to 500,000 in all."""
 
 
 class RetrainSettings(Section):

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from raybody.bootstrap import CONFIDENCE
 from raybody.evaluation.errors import Errors
-from raybody.evaluation.paired import CONFIDENCE, Difference, difference
+from raybody.evaluation.paired import Difference, difference
 from raybody.runtime.artifact import Json
 from raybody.runtime.errors import InputError
 

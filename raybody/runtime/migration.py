@@ -61,8 +61,9 @@ def is_reusable(stored_format: int) -> bool:
 
 
 def refuse_to_resume(kind: str, recipe: Json, stored_format: int, folder: object) -> None:
-    """Before format 4, a space had other tapes, and the phone capture had other outfits."""
-    if stored_format < 4 and (kind == "space" or (kind == "dataset" and recipe["capture"]["kind"] == "phone")):
+    """Before format 4, a space had other tapes, the phone capture had other outfits, and tuning had no folds."""
+    is_phone_dataset = kind == "dataset" and recipe["capture"]["kind"] == "phone"
+    if stored_format < 4 and (kind == "space" or is_phone_dataset or "people" in recipe):
         raise InputError(
             f"{folder} was begun by an earlier release, which made another kind of {kind}. "
             "Finish it with that release, or use a new folder."
@@ -72,10 +73,6 @@ def refuse_to_resume(kind: str, recipe: Json, stored_format: int, folder: object
 def limits_its_sampler(space_format: int) -> bool:
     """A lost shard of an earlier space must get the rows that it had."""
     return space_format >= 4
-
-
-def upgraded_checkpoint_key(key: str) -> str:
-    return key.replace("/tailoring.", "/measurement_head.")
 
 
 def upgraded_template(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -10,7 +10,6 @@ from torch import Tensor
 
 from raybody.runtime.artifact import Json, encode_json
 from raybody.runtime.errors import InputError
-from raybody.runtime.migration import upgraded_checkpoint_key
 from raybody.runtime.storage import Location
 
 CHECKPOINT_FILE = "checkpoint.safetensors"
@@ -43,7 +42,7 @@ class Checkpoint:
             raise InputError(f"{work / CHECKPOINT_FILE} is damaged. Delete it to train from the start.") from None
         checkpoint = cls(**json.loads(tensors.pop("json").numpy().tobytes()))
         for key, tensor in tensors.items():
-            group, _, name = upgraded_checkpoint_key(key).partition("/")
+            group, _, name = key.partition("/")
             vars(checkpoint)[group][name] = tensor
         return checkpoint
 

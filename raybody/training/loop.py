@@ -52,7 +52,7 @@ class Worker:
             task.network.load_state_dict(state.weights)
         self._validation: Batch | None = None
         if self._is_leader and not state.weights:
-            state.record["starting_validation_losses"] = [self._validate() for _ in task.start(device)]
+            task.start(device)
         for tensor in task.network.state_dict().values():
             distributed.broadcast(tensor, 0)
         if (frozen := task.frozen()) is not None:

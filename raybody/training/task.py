@@ -1,7 +1,6 @@
 """What the loop asks of anything that it trains."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -57,9 +56,8 @@ class Task(nn.Module, ABC):
         """What decides among the epochs."""
         return self(batch)
 
-    def start(self, device: torch.device) -> Iterator[None]:
-        """Sets the first weights. It yields at each state that could be the result as it is."""
-        return iter(())
+    def start(self, device: torch.device) -> None:
+        """Sets the first weights, on one worker."""
 
     def prepare(self, batch: Batch) -> Batch:
         """The steps that have nothing to learn, whose result can be kept."""

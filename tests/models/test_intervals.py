@@ -1,13 +1,10 @@
 """On errors that are drawn from a known law, and on people who did not set the interval."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 
 from raybody.models.intervals import GAP, HalfWidths, Validation
 from raybody.models.summary import Output
-from raybody.people.metadata import Metadata
 
 PEOPLE, PHOTOS = 2000, 4
 
@@ -19,9 +16,8 @@ def errors(random, doubts):
 
 def half_widths(misses, doubts, origin="people", subjects=None):
     rows = misses.size
-    model = SimpleNamespace(measurements=["waist"], infer=lambda *_: SimpleNamespace(measurements=np.ones((rows, 1))))
     subjects = np.arange(rows) // PHOTOS if subjects is None else subjects
-    validation = Validation(model, None, Metadata(np.ones((rows, 3))), 1 + misses.reshape(-1, 1), subjects)
+    validation = Validation(["waist"], np.ones((2, rows, 1)), 1 + misses.reshape(-1, 1), subjects)
     return HalfWidths(
         {"waist": Output(unit="cm", definition="", interval=validation.intervals(origin, doubts.ravel())["waist"])}
     )

@@ -56,7 +56,7 @@ def _train(recipe: Recipe, dataset: Dataset, base: Artifact | None, draft: Draft
 
 def _save(recipe: Recipe, dataset: Dataset, state: Checkpoint, sample: Rows, draft: Draft) -> Artifact:
     from raybody.models.body_model import BodyModel
-    from raybody.models.intervals import Validation
+    from raybody.models.intervals import CALIBRATED_INPUTS, Validation
     from raybody.models.saved import ROUGH_FILE, add_weights
     from raybody.prediction.check import doubts_of
     from raybody.prediction.screening import familiar_from
@@ -71,7 +71,8 @@ def _save(recipe: Recipe, dataset: Dataset, state: Checkpoint, sample: Rows, dra
 
     rows = dataset.read("validation", 0, SAMPLE_ROWS)
     subjects = np.arange(len(rows)) // dataset.settings.held_out_views
-    validation = Validation(model, rows.contours, rows.metadata, rows.measurements, subjects)
+    answers = model.infer_with(rows.contours, rows.metadata, CALIBRATED_INPUTS).measurements
+    validation = Validation(model.measurements, answers, rows.measurements, subjects)
     intervals = validation.intervals("simulation")
     # The fewer people a space is made from, the higher the scores of those whom it has not seen.
     highest_score = float(template.shape.outlier_score(rows.coefficients).max())

@@ -1,7 +1,5 @@
 """The rows of a dataset, and the loss on them."""
 
-from collections.abc import Iterator
-
 import torch
 from torch import Tensor, nn
 
@@ -44,13 +42,12 @@ class DatasetTask(Task):
         return Batch.of(rows.contours, rows.metadata.only(HEIGHT_ONLY), rows.targets())
 
     @torch.no_grad()
-    def start(self, device: torch.device) -> Iterator[None]:
+    def start(self, device: torch.device) -> None:
         if self._base:
             self.network.adopt(read_body_model(self._base, model_of(self._recipe)).network)
         sample = self.read(0, CALIBRATION_ROWS, threads=4).to(device)
         targets = sample.targets[:, : self.network.outputs]
         self.network.calibrate(sample.inputs / SCALE, targets, keep_inputs=self._base is not None)
-        return iter(())
 
     def prepare(self, batch: Batch) -> Batch:
         return batch._replace(inputs=features_of(self.network, batch.inputs))

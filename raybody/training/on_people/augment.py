@@ -10,14 +10,14 @@ BLOCK = 1024  # rows that share a random stream
 ROLL, KEYSTONE, BOW = 0.025, 0.065, 0.06  # standard deviations: in radians, and for each body height from the middle
 
 
-def augment(people: Labelled, start: int, stop: int, seed: int) -> Labelled:
-    """Rows `start` to `stop` of an endless stream, in which every subject is as likely as any other."""
+def augment(people: Labelled, chances: np.ndarray, start: int, stop: int, seed: int) -> Labelled:
+    """Rows `start` to `stop` of an endless stream, in which each subject has its chance, however many its rows."""
     order = np.argsort(people.subjects, kind="stable")
     _, firsts, counts = np.unique(people.subjects[order], return_index=True, return_counts=True)
     blocks = []
     for block in range(start // BLOCK, -(-stop // BLOCK)):
         random = np.random.default_rng([seed, block])
-        who = random.integers(len(firsts), size=BLOCK)
+        who = random.choice(len(firsts), BLOCK, p=chances)
         fronts, sides = (people[order[firsts[who] + random.integers(counts[who])]] for _ in range(2))
         # Someone who was measured again may have changed, so only rows that say the same are mixed.
         is_alike = np.isclose(fronts.labels, sides.labels, equal_nan=True).all(axis=1)

@@ -1,63 +1,49 @@
-"""From a people table to the rows that fine-tuning learns from and is validated on."""
+"""From a people table to the rows that fine-tuning learns from."""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-import safetensors.numpy
 
 from raybody.models.saved import Model
 from raybody.models.seen import Seen
-from raybody.people.metadata import Inputs, Metadata
+from raybody.models.summary import Familiar
+from raybody.people.metadata import Inputs
 from raybody.people.table import People
-from raybody.prediction.labelled import Labelled
-from raybody.runtime.artifact import encode_arrays
+from raybody.prediction.labelled import Labelled, Reading
+from raybody.prediction.pairs import PairReader
+from raybody.prediction.screening import familiar_from, familiar_to
 from raybody.runtime.errors import InputError
 from raybody.runtime.progress import note
+from raybody.training.on_people.wrong_labels import without_wrong_labels
+
+FEWEST_PEOPLE = 3
+MOST_REFUSED = 0.5
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Subjects are numbered here, so that no id is written to a disk."""
+    """A table's rows, and the outputs and inputs that they give the tuned model."""
 
-    rows: Labelled  # with one label for each of the tuned model's measurements
-    is_held_out: np.ndarray
-
-    @property
-    def training(self) -> Labelled:
-        return self.rows[~self.is_held_out]
-
-    @property
-    def validation(self) -> Labelled:
-        return self.rows[self.is_held_out]
-
-    def encode(self) -> bytes:
-        return encode_arrays(
-            vars(self.rows) | {"metadata": self.rows.metadata.columns, "is_held_out": self.is_held_out}
-        )
-
-    @classmethod
-    def decode(cls, data: bytes) -> Self:
-        arrays = safetensors.numpy.load(data)
-        metadata, is_held_out = Metadata(arrays.pop("metadata")), arrays.pop("is_held_out")
-        return cls(Labelled(metadata=metadata, **arrays), is_held_out)
-
-
-@dataclass(frozen=True)
-class TuningData:
-    """A table's examples, and the outputs and inputs that they give the tuned model."""
-
-    examples: Examples
+    rows: Labelled  # with a label for each measurement. Subjects are numbered, so that no id is written to a disk
     measurements: list[str]  # the base model's, then the table's new ones
-    labelled: list[str]  # those that a training subject has a label for
+    labelled: list[str]  # those that a subject has a label for
     inputs: Inputs
     seen: Seen
+    familiar: Familiar
+    segmenter: str | None
+    left_out: dict[str, int]
+    warnings: list[str]
 
     @classmethod
-    def of(cls, people: People, usable: Labelled, validation_subjects: list[str], base: Model) -> Self:
-        is_held_out = np.isin(usable.subjects, validation_subjects)
+    def read(cls, people: People, fingerprint: str, base: Model, segmenter: str | None) -> Self:
+        usable, familiar, refused = _usable_rows(people, fingerprint, base, segmenter)
+        usable, wrong_labels = without_wrong_labels(usable, people, base)
+        usable, doubtful = _without_doubtful_pupils(usable, base)
+        if (count := len(set(usable.subjects[usable.has_label]))) < FEWEST_PEOPLE:
+            raise InputError(f"Only {count} of the labelled subjects of {people.file} can be trained on. Add people.")
         columns = dict(zip(people.labels, usable.labels.T, strict=True))
-        labelled = [name for name, column in columns.items() if np.isfinite(column[~is_held_out]).any()]
+        labelled = [name for name, column in columns.items() if np.isfinite(column).any()]
         if unlabelled := [name for name in people.labels if name not in labelled]:
             note(f"No training subject has {', '.join(unlabelled)}, so the model will not learn that.")
 
@@ -65,15 +51,47 @@ class TuningData:
         labels = np.full((len(usable), len(measurements)), np.nan, np.float32)
         for name in labelled:
             labels[:, measurements.index(name)] = columns[name]
-        has_label = np.isfinite(labels).sum(axis=1) > 0
-        if not has_label[is_held_out].any():
-            raise InputError(
-                f"No validation subject of {people.file} can be used. Add people, or raise people.validation."
-            )
 
-        # An input that no real person has shown would be read with the simulation's bias.
-        inputs = usable.metadata[~is_held_out].given() & base.summary.inputs
+        # An input that no measured person has shown would be read with the simulation's bias.
+        inputs = usable.metadata[usable.has_label].given() & base.summary.inputs
         numbers = np.unique(usable.subjects, return_inverse=True)[1]
         rows = replace(usable, subjects=numbers, metadata=usable.metadata.only(inputs), labels=labels)
-        seen = Seen.of(usable.subjects[has_label], usable.metadata.height[has_label], Seen.read(base.artifact))
-        return cls(Examples(rows[has_label], is_held_out[has_label]), measurements, labelled, inputs, seen)
+        seen = Seen.of(usable.subjects, usable.metadata.height, Seen.read(base.artifact))
+        left_out = {"refused": refused + doubtful, "wrong_labels": wrong_labels}
+        warnings = usable[usable.has_label].overlap_warnings(base)
+        return cls(rows, measurements, labelled, inputs, seen, familiar, segmenter, left_out, warnings)
+
+    def counts(self) -> dict[str, int]:
+        everyone, measured = (len(set(own)) for own in (self.rows.subjects, self.rows.subjects[self.rows.has_label]))
+        return {"train": measured, "unlabelled": everyone - measured, "rows": len(self.rows)} | self.left_out
+
+
+def _usable_rows(
+    people: People, fingerprint: str, base: Model, segmenter: str | None
+) -> tuple[Labelled, Familiar, int]:
+    """Also what they make the model used to, and how many were refused. Only a true label can excuse a coat."""
+    reading = Reading(people, PairReader.of(base, segmenter), unlabelled=True)
+    measured = reading.rows[reading.rows.has_label]
+    familiar = familiar_from(measured.doubts, measured.metadata.height, familiar_to(base))
+    usable, refused = reading.passed_by(familiar)
+    if refused and people.fingerprint() != fingerprint:
+        raise InputError(f"The images of {people.file} changed while they were read. Run this again once they stand.")
+    if refused > MOST_REFUSED * len(people.rows):
+        raise InputError(f"{refused} of the {len(people.rows)} rows of {people.file} cannot be used. Mend them.")
+    if habits := [code for code in familiar.doubts if code not in familiar_to(base).doubts]:
+        note(f"So many rows show {', '.join(habits)} that the model will learn from them, and accept as much.")
+    return usable, familiar, refused
+
+
+def _without_doubtful_pupils(rows: Labelled, base: Model) -> tuple[Labelled, int]:
+    """The teacher trusts the weight, so one that the pictures rule out would give a row false labels."""
+    is_doubtful = ~rows.has_label & (rows.metadata.weight > 0)
+    if is_doubtful.any():
+        answers = rows[is_doubtful].answers(base)
+        is_doubtful[is_doubtful] = [any(own.code == "weight_mismatch" for own in found.problems) for found in answers]
+    if count := int(is_doubtful.sum()):
+        note(
+            f"{count:,} rows without labels are left out, since their weight does not fit their pictures. "
+            f"The first is on line {rows.lines[is_doubtful][0]}."
+        )
+    return rows[~is_doubtful], count

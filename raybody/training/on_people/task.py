@@ -9,24 +9,20 @@ import torch
 from torch import Tensor, nn
 
 from raybody.models.body_model import BodyModel
-from raybody.models.measurement_head import MeasurementHead
 from raybody.models.norms import running_statistics
 from raybody.models.saved import read_body_model
 from raybody.models.settings import model_of
-from raybody.people.metadata import HEIGHT_ONLY, Metadata, drop_metadata
+from raybody.people.metadata import HEIGHT_ONLY, Metadata
 from raybody.recipe.recipe import Recipe
-from raybody.ridge import fit_ridge
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.storage import Location
 from raybody.training.losses import body_distance, label_error
 from raybody.training.on_people.augment import augment
-from raybody.training.on_people.examples import Examples
+from raybody.training.on_people.folds import Folds
 from raybody.training.task import FEATURE_BATCH, Batch, Task, as_given, features_of
 
 DRIFT_WEIGHT = 0.1  # of keeping the base's own answers, which holds the mesh and the unlabelled measurements
-PRIOR_PEOPLE = 5  # the belief that a correction is zero weighs as much as this many people
 OVERSHOOT = 0.3  # of mixup, past either row: blends alone would all be nearer to the average than people are
-START_ROWS = 16384
 
 
 class Targets(NamedTuple):
@@ -35,32 +31,42 @@ class Targets(NamedTuple):
     lengths: Tensor
 
 
+def starting_copies(base: BodyModel, measurements: list[str], folds: Folds) -> list[BodyModel]:
+    copies = [BodyModel(copy.deepcopy(base.network), base.template, measurements) for _ in range(folds.copies)]
+    for number, model in enumerate(copies):
+        assert model.measurement_head
+        model.measurement_head.load_state_dict({name: torch.tensor(own[number]) for name, own in folds.heads.items()})
+        model.network.prepare_for_people()
+    return copies
+
+
 class PeopleTask(Task):
-    """A row's targets are its labels. `prepare` adds what the base model made of it."""
+    """It trains all the copies of the cross-validation on the same rows. A row's targets are each copy's labels."""
 
-    network: BodyModel
-
-    def __init__(self, recipe: Recipe, examples: Location, base: Artifact, measurements: list[str], rows: int) -> None:
+    def __init__(self, recipe: Recipe, folds: Location, base: Artifact, measurements: list[str], rows: int) -> None:
         super().__init__()
-        stored = Examples.decode(examples.read())
-        self._training, self._validation = stored.training, stored.validation
+        self._folds = Folds.decode(folds.read())
+        self._training, self._chances = self._folds.training()
         self._seed, self.rows = recipe.seed, rows
         self.base = read_body_model(base, model_of(recipe))
-        self.network = BodyModel(copy.deepcopy(self.base.network), self.base.template, measurements)
+        self._copies = starting_copies(self.base, measurements, self._folds)
+        self.network = nn.ModuleList(self._copies)
         self.base.requires_grad_(False)
-        self.network.network.prepare_for_people()
 
     def read(self, start: int, stop: int, threads: int) -> Batch:
-        rows = augment(self._training, start, stop, self._seed)
+        rows = augment(self._training, self._chances, start, stop, self._seed)
         return Batch.of(rows.contours, rows.metadata, rows.labels)
 
     def read_validation(self) -> Batch:
-        """Each row with the height alone, and with all that it states."""
-        rows = self._validation
+        """Each row that a copy leaves out: with the height alone, and with all that it states."""
+        truth = self._folds.truth().reshape(len(self._training), -1)
+        is_scored = np.isfinite(truth).any(axis=1)
+        rows = self._training[is_scored]
         metadata = Metadata.concatenate([rows.metadata.only(HEIGHT_ONLY), rows.metadata])
-        return Batch.of(np.tile(rows.contours, (2, 1, 1)), metadata, np.tile(rows.labels, (2, 1)))
+        return Batch.of(np.tile(rows.contours, (2, 1, 1)), metadata, np.tile(truth[is_scored], (2, 1)))
 
     def prepare(self, batch: Batch) -> Batch:
+        """Adds what the base model made of each row to its targets."""
         batch, base = batch._replace(inputs=features_of(self.base.network, batch.inputs)), self.base.eval()
         parts = (base.unit_body(as_given(part.inputs), Metadata(part.metadata)) for part in batch.split(FEATURE_BATCH))
         answers = torch.cat([torch.cat(part, dim=1) for part in parts])
@@ -68,66 +74,40 @@ class PeopleTask(Task):
 
     def frozen(self) -> nn.Module | None:
         """A few people's rows would spoil the statistics of a batch norm."""
-        backbone = self.network.network.backbone()
-        return backbone if running_statistics(backbone.modules()) else None
-
-    @torch.no_grad()
-    def start(self, device: torch.device) -> Iterator[None]:
-        """First the base with offsets alone; then with a ridge regression on all its outputs."""
-        head, rows = self._head, self._training[np.arange(len(self._training))[:START_ROWS]]
-        metadata = drop_metadata(rows.metadata, np.arange(len(rows)))
-        batch = self.prepare(Batch.of(rows.contours, metadata, rows.labels).to(device))
-        (labels, coefficients, lengths), heights = self._targets(batch), Metadata(batch.metadata).height
-        if earlier := self.base.measurement_head:
-            head.adopt(earlier)
-        else:
-            head.calibrate(coefficients, lengths)
-
-        def misses() -> Tensor:
-            return (labels - head(coefficients, lengths, heights)) / head.scale
-
-        head.offsets.add_(misses().nanmedian(dim=0).values.nan_to_num())
-        yield
-        terms = torch.column_stack([head.scores(coefficients, lengths) * heights[:, None], torch.ones_like(heights)])
-        for column, miss in enumerate(misses().T):
-            known = np.isfinite(rows.labels[:, column])
-            if known.any():
-                inputs, targets = (values.cpu().double().numpy()[known] for values in (terms, miss))
-                correction = terms.new_tensor(_correction(inputs, targets, len(set(rows.subjects[known]))))
-                head.slopes[:, column] += correction[:-1]
-                head.offsets[column] += correction[-1]
-        yield
+        backbones = nn.ModuleList(model.network.backbone() for model in self._copies)
+        return backbones if running_statistics(backbones.modules()) else None
 
     def forward(self, batch: Batch) -> Tensor:
-        batch = _mixup(batch._replace(inputs=as_given(batch.inputs)))
-        metadata, targets = _drop_at_random(Metadata(batch.metadata)), self._targets(batch)
-        coefficients, lengths = self.network.unit_body(batch.inputs, metadata)
-        drift = body_distance(coefficients - targets.coefficients, len(self.base.template.shape.mean))
-        drift = drift + (lengths - targets.lengths).abs().mean(dim=1)
-        misses = self._head(coefficients, lengths, metadata.height) - targets.labels.nan_to_num()
-        return 100 * (label_error(misses / metadata.height[:, None], targets.labels.isfinite()) + DRIFT_WEIGHT * drift)
+        return torch.stack([self._losses(model, own) for model, own in self._for_each_copy(batch)]).mean(dim=0)
 
     def error(self, batch: Batch) -> Tensor:
         """The labels' mean absolute error, in centimetres."""
-        metadata = Metadata(batch.metadata)
-        predicted = self._head(*self.network.unit_body(as_given(batch.inputs), metadata), metadata.height)
-        return 100 * (predicted - self._targets(batch).labels).abs().nanmean(dim=1)
+        misses = []
+        for model, own in self._for_each_copy(batch):
+            metadata = Metadata(own.metadata)
+            predicted = model.in_metres(*model.unit_body(own.inputs, metadata), metadata.height)
+            misses.append(predicted - _targets(model, own).labels)
+        return 100 * torch.cat(misses, dim=1).abs().nanmean(dim=1)
 
-    @property
-    def _head(self) -> MeasurementHead:
-        assert self.network.measurement_head
-        return self.network.measurement_head
+    def _for_each_copy(self, batch: Batch) -> Iterator[tuple[BodyModel, Batch]]:
+        labels, answers = batch.targets.tensor_split([self._training.labels.shape[1]], dim=1)
+        inputs = as_given(batch.inputs)
+        for model, own in zip(self._copies, labels.chunk(len(self._copies), dim=1), strict=True):
+            yield model, Batch(inputs, batch.metadata, torch.cat([own, answers], dim=1))
 
-    def _targets(self, batch: Batch) -> Targets:
-        labels, components = len(self.network.measurements), self.base.template.shape.components
-        return Targets(*batch.targets.tensor_split([labels, labels + components], dim=1))
+    def _losses(self, model: BodyModel, batch: Batch) -> Tensor:
+        batch = _mixup(batch)
+        metadata, targets = _drop_at_random(Metadata(batch.metadata)), _targets(model, batch)
+        coefficients, lengths = model.unit_body(batch.inputs, metadata)
+        drift = body_distance(coefficients - targets.coefficients, len(model.template.shape.mean))
+        drift = drift + (lengths - targets.lengths).abs().mean(dim=1)
+        misses = model.in_metres(coefficients, lengths, metadata.height) - targets.labels.nan_to_num()
+        return 100 * (label_error(misses / metadata.height[:, None], targets.labels.isfinite()) + DRIFT_WEIGHT * drift)
 
 
-def _correction(inputs: np.ndarray, misses: np.ndarray, people: int) -> np.ndarray:
-    """The slopes, which are held nearer to zero the fewer people there are; and last the offset, which is free."""
-    penalties = np.full(inputs.shape[1], 3 * (PRIOR_PEOPLE / people + 0.01))
-    penalties[-1] = 1e-6
-    return fit_ridge(inputs, misses, len(inputs) * penalties)
+def _targets(model: BodyModel, batch: Batch) -> Targets:
+    labels = len(model.measurements)
+    return Targets(*batch.targets.tensor_split([labels, labels + model.template.shape.components], dim=1))
 
 
 def _mixup(batch: Batch) -> Batch:

@@ -21,14 +21,18 @@ NAMED_SUBJECTS = 100
 
 def without_wrong_labels(rows: Labelled, people: People, base: Model) -> tuple[Labelled, int]:
     """Names them, and also returns their number. A mistyped weight alone rules out no label."""
-    is_wrong = np.isfinite(rows.labels)
+    measured, labels = rows[rows.has_label], rows.labels.copy()
+    if not len(measured):
+        return rows, 0
+    is_wrong = np.isfinite(measured.labels)
     for inputs in (HEIGHT_ONLY, ALL_INPUTS):
-        found = np.array([own.centimetres for own in rows.answers(base, inputs)]).clip(0.1) / 100
-        _refuse_columns_of_inches(people, rows.labels, dict(zip(base.measurements, found.T, strict=True)))
-        expected, is_far = expectations(rows.labels, found, rows.subjects)
+        found = np.array([own.centimetres for own in measured.answers(base, inputs)]).clip(0.1) / 100
+        _refuse_columns_of_inches(people, measured.labels, dict(zip(base.measurements, found.T, strict=True)))
+        expected, is_far = expectations(measured.labels, found, measured.subjects)
         is_wrong &= is_far
-    _name(people, rows, is_wrong, expected)
-    return replace(rows, labels=np.where(is_wrong, np.nan, rows.labels)), int(is_wrong.sum())
+    _name(people, measured, is_wrong, expected)
+    labels[rows.has_label] = np.where(is_wrong, np.nan, measured.labels)
+    return replace(rows, labels=labels), int(is_wrong.sum())
 
 
 def expectations(labels: np.ndarray, found: np.ndarray, subjects: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
