@@ -1,7 +1,7 @@
 PYTHON ?= python$(file < .python-version)
 BIN := .venv/bin
-# Two test processes share the cores, so idle OpenMP threads must sleep, not spin.
-PYTEST := OMP_WAIT_POLICY=passive $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# Two test processes share the cores, and threads that share a core wait on each other.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 
 .PHONY: install demo test test-all
 

@@ -73,27 +73,25 @@ def comparison(result: Result) -> Lines:
 def verdict(result: Result) -> Lines:
     yield f"Mean errors in cm, with 95% margins, by cross-validation on {result['people']['validation']:,} people:"
     for part in result["verdict"]:
-        yield f"\nGiven the {', '.join(part['inputs'])}"
-        yield f"{'':<20}{'before':>8}{'after':>14}{'with no image':>16}{'with more people':>20}  starts from"
+        yield f"\nGiven the {', '.join(part['inputs'])}:"
+        yield f"{'':<20}{'before':>14}{'after':>14}{'with no image':>16}{'with more people':>20}  starts from"
         for name, own in part["labels"].items():
-            before = "" if own["before_cm"] is None else f"{own['before_cm']:.2f}"
-            after, no_image = (
-                f"{own[f'{key}_cm']:.2f} \u00b1{own[f'{key}_margin_cm']:.2f}" for key in ("after", "no_image")
-            )
+            before, after, no_image = (_with_margin(own, key) for key in ("before", "after", "no_image"))
             more = f"{own['with_more_people_cm']:.2f} with {own['more_people']:,}"
-            yield f"{name:<20}{before:>8}{after:>14}{no_image:>16}{more:>20}  {own['starts_from']}"
-        if idle := [
-            name for name, own in part["labels"].items() if own["image_gain_cm"] <= own["image_gain_margin_cm"]
-        ]:
+            yield f"{name:<20}{before:>14}{after:>14}{no_image:>16}{more:>20}  {own['starts_from']}"
+        idle = [name for name, own in part["labels"].items() if own["image_gain_cm"] <= own["image_gain_margin_cm"]]
+        if idle:
             yield f"These people do not show that the images help with: {', '.join(idle)}."
-    follows = {name: own["follows"] for name, own in result["measurements"].items() if own.get("follows")}
-    if apart := [
-        f"{name} is {own['name']} {own['offset_cm']:+.1f} cm"
-        for name, own in follows.items()
-        if own != {"name": name, "offset_cm": 0}
-    ]:
-        yield f"\nLabels that are not defined as the mesh's tapes are: {'; '.join(apart)}."
+    yield ""
+    for name, own in result["measurements"].items():
+        if (tape := own.get("follows")) and (tape["name"] != name or tape["offset_cm"]):
+            yield f"Your {name} is about the mesh's {tape['name']} {tape['offset_cm']:+.1f} cm."
     yield from warnings(result)
+
+
+def _with_margin(figures: Result, key: str) -> str:
+    error, margin = figures[f"{key}_cm"], figures[f"{key}_margin_cm"]
+    return "" if error is None else f"{error:.2f} +/-{margin:.2f}"
 
 
 def body(result: Result) -> Lines:

@@ -9,6 +9,7 @@ from raybody.anatomy.posture import refuse_crooked
 from raybody.anatomy.surface import Surface
 from raybody.anatomy.tailor import lay_tapes
 from raybody.bodies.preview import draw_tapes
+from raybody.bodies.starter import Population
 from raybody.bodies.template import Template, at_height, exact_labels
 from raybody.meshes.axes import stand
 from raybody.meshes.drawing import as_png
@@ -43,8 +44,9 @@ def measure(
     if settings.bodies.template:
         known_faces = read_faces(Location.at(settings.bodies.template))
     vertices, faces = read_mesh(file, known_faces)
-    if template and suffix(file.name) == UNNUMBERED:
-        vertices, faces = renumbered(vertices, faces, template.shape.faces)
+    starter = Population.read()
+    if suffix(file.name) == UNNUMBERED:
+        vertices, faces = renumbered(vertices, faces, template.shape.faces if template else starter.faces)
     faces = welded(vertices[None], faces)
     if template and not (len(vertices) == len(template.shape.mean) and is_same_surface(faces, template.shape.faces)):
         raise InputError(f"{file} has another topology than {space}. Register it, or leave the space out.")
@@ -54,7 +56,10 @@ def measure(
     if template:
         tapes, joints = template.tapes, template.rig.joints(bodies[0])
     else:
-        anatomy = find_anatomy(Surface(bodies[0], faces), settings.bodies.landmarks, vertices, file.name)
+        # A body that a model of the starter bodies gave gets that model's tapes, which were laid on their mean.
+        is_predicted = not settings.bodies.landmarks and starter.spans(bodies[0], faces)
+        surface = Surface(starter.mean_body(settings.bodies) if is_predicted else bodies[0], faces)
+        anatomy = find_anatomy(surface, settings.bodies.landmarks, vertices, file.name)
         tapes = lay_tapes(anatomy, settings.space.measurements)
         joints = {name: anatomy.surface.at(anchor) for name, anchor in anatomy.joints().items()}
     refuse_crooked(joints, file.name)

@@ -37,7 +37,7 @@ class Roster:
         if last.get("meshes") == self.meshes:
             scans = scans_before
         else:
-            scans = set(scan_ids(self.source) if self.source else starter.read_scans().ids)
+            scans = set(scan_ids(self.source) if self.source else starter.Population.read().ids)
         subjects = _subjects_of(self.table) if self.table else set()
         self.everyone = scans | subjects
         # The starter bodies are no one.

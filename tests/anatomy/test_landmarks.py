@@ -21,7 +21,8 @@ def template(space):
 @pytest.fixture
 def measure(tmp_path, template):
     def measured(body, **options):
-        write_obj(tmp_path / "body.obj", body, template.shape.faces)
+        # Numbered backward, so that a starter body is not recognised, and its landmarks have to be found.
+        write_obj(tmp_path / "body.obj", body[::-1], len(body) - 1 - template.shape.faces)
         result = raybody.measure(tmp_path / "body.obj", **options)
         return result | {name: own["cm"] for name, own in result["measurements"].items() if "cm" in own}
 

@@ -156,3 +156,14 @@ def test_a_measurement_that_cannot_be_taken_is_refused(tmp_path, own, message):
     write_obj(tmp_path / "body.obj", people()[0][0], people()[1])
     with pytest.raises(raybody.InputError, match=message):
         raybody.measure(tmp_path / "body.obj", overrides={"space.measurements": [own]})
+
+
+@pytest.mark.slow
+def test_a_starter_body_gets_the_tapes_of_the_default_space(tmp_path):
+    raybody.space(out=tmp_path / "space")
+    shape = Template.read(Artifact.open(tmp_path / "space")).shape
+    coefficients = np.random.default_rng(0).normal(0, shape.deviations, (3, shape.components))
+    for body in shape.vertices(coefficients, np.array([1.55, 1.7, 1.9])):
+        write_obj(tmp_path / "body.obj", body, shape.faces)
+        alone, by_space = (measured(tmp_path / "body.obj", space=space) for space in (None, tmp_path / "space"))
+        assert alone == pytest.approx(by_space, abs=0.2)

@@ -42,5 +42,6 @@ def test_onnxruntime_agrees_with_torch_to_a_tenth_of_a_millimetre(phone_model, m
         centimetres, vertices = session.run(None, inputs)
         coefficients, metres = loaded.body_model.infer(contours, metadata)
         assert np.abs(centimetres / 100 - metres).max() < 1e-4
-        expected = loaded.body_model.standing(torch.tensor(coefficients), torch.tensor(metadata.height))
+        fitted = loaded.mesh_fit.of(coefficients, metres, metadata.height)
+        expected = loaded.body_model.standing(torch.tensor(fitted), torch.tensor(metadata.height))
         assert np.abs(vertices - expected.numpy()).max() < 1e-4

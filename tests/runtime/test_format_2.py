@@ -13,9 +13,8 @@ import pytest
 
 import raybody
 from raybody.dataset import receipts
-from raybody.runtime.artifact import Artifact
+from raybody.runtime.artifact import Artifact, Draft
 from raybody.runtime.storage import Location
-from raybody.training.checkpoint import Checkpoint
 from tests.runtime.released import assert_same_but_wider, unpack
 
 pytestmark = pytest.mark.usefixtures("trains_here")
@@ -119,8 +118,14 @@ def test_its_registry_compares_its_tuned_model_with_the_next_candidate(old, clus
     assert before.items() < contents(registry / "models").items()
 
 
-def test_a_fine_tuning_that_it_began_finds_its_weights(old, tmp_path):
-    model = raybody.load_model(old.folder / "registry").body_model
-    stored = {name.replace("measurement_head", "tailoring"): own for name, own in model.state_dict().items()}
-    Checkpoint(step=1, weights=stored).write(Location.at(tmp_path))
-    assert Checkpoint.read(Location.at(tmp_path)).weights.keys() == model.state_dict().keys()
+def test_its_tuned_model_gives_the_meshs_own_value_beside_each_label(old):
+    model = raybody.load_model(old.folder / "registry")
+    labelled = [name for name in model.template.measurements if model.outputs[name].definition == "as labelled"]
+    assert labelled and model.defined_otherwise() == labelled
+
+
+def test_a_fine_tuning_that_it_began_is_refused_by_name(old, tmp_path):
+    tuned = raybody.load_model(old.folder / "registry").artifact
+    (tmp_path / "plan.json").write_bytes((tuned.location / "plan.json").read())
+    with pytest.raises(raybody.InputError, match="begun by an earlier release"):
+        Draft(Location.at(tmp_path), tuned.plan).finished()

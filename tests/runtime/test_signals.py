@@ -94,9 +94,8 @@ def test_training_writes_a_checkpoint_and_goes_on_to_the_same_weights(phone_mode
     assert step > 0 and f"The checkpoint is at step {step:,} of" in errors
 
     request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
-    torch.set_num_threads(
-        min(len(os.sched_getaffinity(0)), MAX_CPUS)
-    )  # as that worker had: a sum's last bit follows it
+    allowed = int(os.environ.get("OMP_NUM_THREADS", MAX_CPUS))
+    torch.set_num_threads(min(len(os.sched_getaffinity(0)), allowed))  # as that worker had: a sum's last bit follows it
     resumed, whole = (
         raybody.train(data, out=folder, overrides=settings, address=cluster.address)["training"]
         for folder in (out, tmp_path / "whole")

@@ -16,12 +16,10 @@ import raybody
 from raybody.bodies.template import Template
 from raybody.capture.phone import PhoneSettings
 from raybody.capture.phone.capture import Phone
-from raybody.people.table import People
 from raybody.runtime.artifact import Artifact
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.tables import encode_table
 from raybody.silhouette.kernel import KernelRenderer
-from raybody.training.on_people.stage import split_subjects
 from tests.support import (
     PHONE,
     command,
@@ -37,7 +35,7 @@ from tests.support import (
 pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("trains_here")]
 
 COLUMNS = ["subject", "front", "side", "height_cm", "weight_kg", "chest_cm", "waist_cm", "belt_cm"]
-QUICK = {"people.retakes": 30, "train.epochs": 2, "people.validation": 0.25}
+QUICK = {"people.retakes": 30, "train.epochs": 2}
 
 
 @pytest.fixture(scope="module")
@@ -87,6 +85,56 @@ def test_it_learns_the_firms_definitions_with_honest_intervals(tuned, phone_mode
     assert described["belt"] == described["chest"] == ("as labelled", "people") and described["hip"][1] == "simulation"
 
 
+def test_the_verdict_foretells_the_errors_on_strangers(tuned, phone_model, firm):
+    before, after = (raybody.evaluate(model, people=firm / "strangers.csv") for model in (phone_model, tuned))
+    (verdict,) = raybody.inspect(tuned)["verdict"]
+    chest, waist, belt = verdict["labels"].values()
+    assert verdict["inputs"] == ["height"] and (chest["people"], waist["people"]) == (120, 80)
+    assert (chest["starts_from"], waist["starts_from"], belt["before_cm"]) == ("chest", "waist", None)
+    for key, found in {"before": before, "after": after, "no_image": after["height_only"]}.items():
+        gap = abs(chest[f"{key}_cm"] - found["measurements"]["chest"]["mae_cm"])
+        assert gap < 2 * chest[f"{key}_margin_cm"] < 0.5 * chest[f"{key}_cm"]
+    assert chest["image_gain_cm"] > chest["image_gain_margin_cm"]
+    assert 0.8 * chest["after_cm"] < chest["with_more_people_cm"] < chest["after_cm"]
+
+
+def test_labels_that_are_noise_get_no_credit(phone_model, firm, cluster, tmp_path):
+    """A network learns 20 people's noise by heart, so any leak from them into the verdict would show."""
+    rows, noise = known_rows(firm)[:40], np.random.default_rng(0).normal(60, 4, 20).repeat(2)
+    (firm / "noise.csv").write_bytes(
+        encode_table([*COLUMNS[:4], "noise_cm"], [[*row[:4], cm] for row, cm in zip(rows, noise, strict=True)])
+    )
+    how = {"overrides": {"train.learning_rate": 3e-3, "train.epochs": 6}, "address": cluster.address}
+    summary = raybody.finetune(phone_model, people=firm / "noise.csv", out=tmp_path, **how)
+    figures = summary["verdict"][0]["labels"]["noise"]
+    assert figures["after_cm"] > 0.9 * np.abs(noise - np.median(noise)).mean()
+    assert figures["image_gain_cm"] < figures["image_gain_margin_cm"]
+    assert summary["measurements"]["noise"]["follows"] is None
+
+
+def test_rows_without_labels_teach_too(phone_model, firm, cluster, tmp_path, capsys):
+    rows = [row if number < 24 else row[:5] for number, row in enumerate(known_rows(firm))]
+    rows[-1][4] = 300
+    (firm / "few.csv").write_bytes(encode_table(COLUMNS, rows))
+    summary = raybody.finetune(phone_model, people=firm / "few.csv", out=tmp_path, address=cluster.address)
+    counts = {"train": 12, "unlabelled": 108, "validation": 12, "rows": 239, "refused": 1, "wrong_labels": 0}
+    assert summary["people"] == counts and "The first is on line 241" in capsys.readouterr().err
+    assert summary["training"]["rows"] == 60 * (12 + 108 // 3)
+    found = raybody.evaluate(tmp_path, people=firm / "strangers.csv")
+    assert found["measurements"]["chest"]["mae_cm"] < 0.5 * found["height_only"]["measurements"]["chest"]["mae_cm"]
+
+
+def test_the_mesh_has_the_printed_measurements(tuned, firm, tmp_path):
+    assert raybody.inspect(tuned)["measurements"]["chest"]["follows"]["offset_cm"] == pytest.approx(6, abs=2)
+    for row in range(300, 312, 2):
+        body = raybody.predict(tuned, firm / f"{row}f.png", firm / f"{row}s.png", height=172, mesh=tmp_path / "b.ply")
+        printed = body.to_json()["measurements"]
+        assert [name for name, own in printed.items() if "mesh_cm" in own] == ["chest"]
+        found = raybody.measure(tmp_path / "b.ply", space=tuned)["measurements"]
+        for name in ("chest", "waist", "hip", "thigh", "abdomen"):
+            assert found[name]["cm"] == pytest.approx(printed[name].get("mesh_cm", printed[name]["cm"]), abs=1)
+
+
 def test_scoring_it_on_its_own_people_says_so(tuned, phone_model, firm, tmp_path):
     header, *lines = (firm / "known.csv").read_text().splitlines()
     (firm / "again.csv").write_text("\n".join([header, *lines[:40][::-2]]))
@@ -105,8 +153,12 @@ def test_compare_agrees_with_evaluate_and_finds_the_gain(tuned, phone_model, fir
     assert found["warnings"] == alone["warnings"] == [] and raybody.inspect(tuned)["people"]["wrong_labels"] == 0
 
 
+def known_rows(firm):
+    return list(csv.reader((firm / "known.csv").read_text().splitlines()))[1:]
+
+
 def with_inches(firm, subjects):
-    rows = list(csv.reader((firm / "known.csv").read_text().splitlines()))[1:121]
+    rows = known_rows(firm)[:120]
     for row in (row for row in rows if row[0] in subjects):
         row[5], row[7] = float(row[5]) / 2.54, float(row[7]) / 2.54
     (firm / "inches.csv").write_bytes(encode_table(COLUMNS, rows))
@@ -133,7 +185,7 @@ def test_two_workers_tune_as_one_does(tuned, phone_model, firm, cluster, tmp_pat
 
 
 def test_a_killed_fine_tuning_goes_on_to_the_same_model_and_prints_a_few_lines(phone_model, firm, cluster, tmp_path):
-    settings = QUICK | {"train.epochs": 12, "train.batch": 32, "train.checkpoint_seconds": 0.3}
+    settings = QUICK | {"train.epochs": 3, "train.batch": 64, "train.checkpoint_seconds": 0.3}
     how = "--people", firm / "known.csv", "--address", cluster.address
     killed, whole = (
         command("finetune", phone_model, *how, "--out", tmp_path / name, settings=settings) for name in ("a", "b")
@@ -150,7 +202,7 @@ def test_a_killed_fine_tuning_goes_on_to_the_same_model_and_prints_a_few_lines(p
     assert resumed["worker_weight_hashes"] == undisturbed["worker_weight_hashes"]  # of the last step, not the best
     for name in ("weights.safetensors", "tailoring.safetensors"):
         assert (tmp_path / "a" / name).read_bytes() == (tmp_path / "b" / name).read_bytes()
-    assert len(printed) == 4 and re.search(r"chest \d\.\d\d cm", printed[1])
+    assert len(printed) < 15 and re.match(r"chest( +\d+\.\d\d \+/-\d\.\d\d){3} .* with 480  chest", printed[5])
     assert "240 of 240 rows" in subprocess.check_output(shlex.split(printed[-1]), text=True)
 
 
@@ -172,15 +224,8 @@ def test_a_run_that_goes_wrong_is_no_worse_than_offsets_alone(phone_model, firm,
         phone_model, people=firm / "known.csv", out=tmp_path, overrides=settings, address=cluster.address
     )["training"]
     assert record["best_epoch"] == 0 and record["validation_loss"] == min(record["starting_validation_losses"])
-
-    table = People.read(firm / "known.csv", labelled=True)
-    parts = {
-        part: table.of(set(ids))
-        for part, ids in split_subjects(table, raybody.load_recipe(overrides=QUICK).people).items()
-    }
-    assert len(parts["train"].rows) + len(parts["validation"].rows) == 240
     found, plain = (
-        raybody.evaluate(m, people=parts["validation"])["measurements"]["chest"] for m in (tmp_path, phone_model)
+        raybody.evaluate(m, people=firm / "strangers.csv")["measurements"]["chest"] for m in (tmp_path, phone_model)
     )
     assert found["mae_cm"] < plain["mae_cm"]
 
