@@ -75,11 +75,12 @@ def verdict(result: Result) -> Lines:
     for part in result["verdict"]:
         yield f"\nGiven the {', '.join(part['inputs'])}:"
         yield f"{'':<20}{'before':>14}{'after':>14}{'with no image':>16}{'with more people':>20}  starts from"
-        for name, own in part["labels"].items():
+        labels = {name: part["labels"][name] for name in result["outputs"] if name in part["labels"]}
+        for name, own in labels.items():
             before, after, no_image = (_with_margin(own, key) for key in ("before", "after", "no_image"))
             more = f"{own['with_more_people_cm']:.2f} with {own['more_people']:,}"
             yield f"{name:<20}{before:>14}{after:>14}{no_image:>16}{more:>20}  {own['starts_from']}"
-        idle = [name for name, own in part["labels"].items() if own["image_gain_cm"] <= own["image_gain_margin_cm"]]
+        idle = [name for name, own in labels.items() if own["image_gain_cm"] <= own["image_gain_margin_cm"]]
         if idle:
             yield f"These people do not show that the images help with: {', '.join(idle)}."
     yield ""

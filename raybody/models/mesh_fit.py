@@ -11,6 +11,7 @@ from raybody.bodies.template import Template
 from raybody.models.summary import Output
 
 STEPS = 12
+TOLERANCE = 0.0015  # in body heights: to chase less would bend a good mesh to the noise of the numbers
 SLACK = 0.001  # in body heights: a change of one deviation in the shape is worth a tape that misses by this much
 
 
@@ -71,4 +72,5 @@ class MeshFit(nn.Module):
         return self(*(torch.tensor(own, dtype=torch.float) for own in (coefficients, metres, heights))).numpy()
 
     def _misses(self, wanted: Tensor, coefficients: Tensor) -> Tensor:
-        return wanted - self._regression(coefficients)[:, self.tapes]
+        misses = wanted - self._regression(coefficients)[:, self.tapes]
+        return misses - misses.clamp(-TOLERANCE, TOLERANCE)

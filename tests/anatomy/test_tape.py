@@ -165,5 +165,5 @@ def test_a_starter_body_gets_the_tapes_of_the_default_space(tmp_path):
     coefficients = np.random.default_rng(0).normal(0, shape.deviations, (3, shape.components))
     for body in shape.vertices(coefficients, np.array([1.55, 1.7, 1.9])):
         write_obj(tmp_path / "body.obj", body, shape.faces)
-        alone, by_space = (measured(tmp_path / "body.obj", space=space) for space in (None, tmp_path / "space"))
+        alone, by_space = (centimetres(tmp_path / "body.obj", space=space) for space in (None, tmp_path / "space"))
         assert alone == pytest.approx(by_space, abs=0.2)

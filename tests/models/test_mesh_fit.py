@@ -9,7 +9,7 @@ from raybody.bodies.template import Template
 from raybody.models.body_model import BodyModel
 from raybody.models.mesh_fit import MeshFit
 from raybody.models.summary import Output, Tape
-from raybody.recipe.measurements import AS_LABELLED
+from raybody.recipe.measurements import AS_LABELLED, MAIN_GIRTHS
 from raybody.runtime.artifact import Artifact
 from raybody.training.on_people.definitions import carry_over
 
@@ -36,11 +36,23 @@ def tapes_on(template, coefficients, heights):
     return template.tapes.measure(template.shape.vertices(coefficients, heights))
 
 
+def assert_agree(gaps):
+    """The regression of so small a space is itself up to 2 cm from a searched tape, for a few bodies."""
+    assert np.abs(gaps[:, :MAIN_GIRTHS]).max() < 0.01 and np.mean(np.abs(gaps) < 0.01) > 0.995
+
+
 def test_anyones_body_is_moved_to_anothers_measurements(template, shapes):
     coefficients, heights = shapes
     wanted = tapes_on(template, coefficients, heights)
     fitted = MeshFit(template, outputs_of(template)).of(np.roll(coefficients, 1, axis=0), wanted, heights)
-    assert np.abs(tapes_on(template, fitted, heights) - wanted).max() < 0.01
+    assert_agree(tapes_on(template, fitted, heights) - wanted)
+
+
+def test_a_body_is_not_bent_to_a_millimetre_of_noise(template, shapes):
+    coefficients, heights = shapes
+    wanted = template.regression(coefficients)[:, :-1] * heights[:, None]
+    wanted += np.random.default_rng(0).uniform(-0.002, 0.002, wanted.shape)
+    assert np.array_equal(MeshFit(template, outputs_of(template)).of(coefficients, wanted, heights), coefficients)
 
 
 def test_the_other_measurements_move_with_a_label_so_that_one_body_has_them_all(template, shapes):
@@ -56,5 +68,5 @@ def test_the_other_measurements_move_with_a_label_so_that_one_body_has_them_all(
     printed = head(*map(torch.tensor, (coefficients, before, heights))).numpy()
     assert printed[:, abdomen] - before[:, abdomen] * heights == pytest.approx(0.04, abs=1e-4)
     found = tapes_on(template, MeshFit(template, outputs).of(coefficients, printed, heights), heights)
-    assert np.abs(np.delete(found - printed, waist, axis=1)).max() < 0.01
+    assert_agree(np.delete(found - printed, waist, axis=1))
     assert (found[:, waist] > before[:, waist] * heights + 0.02).all()

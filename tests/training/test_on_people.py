@@ -88,7 +88,7 @@ def test_it_learns_the_firms_definitions_with_honest_intervals(tuned, phone_mode
 def test_the_verdict_foretells_the_errors_on_strangers(tuned, phone_model, firm):
     before, after = (raybody.evaluate(model, people=firm / "strangers.csv") for model in (phone_model, tuned))
     (verdict,) = raybody.inspect(tuned)["verdict"]
-    chest, waist, belt = verdict["labels"].values()
+    chest, waist, belt = (verdict["labels"][name] for name in ("chest", "waist", "belt"))
     assert verdict["inputs"] == ["height"] and (chest["people"], waist["people"]) == (120, 80)
     assert (chest["starts_from"], waist["starts_from"], belt["before_cm"]) == ("chest", "waist", None)
     for key, found in {"before": before, "after": after, "no_image": after["height_only"]}.items():

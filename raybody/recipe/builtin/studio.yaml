@@ -13,6 +13,6 @@ model:
   name: mlp
   width: 384
 train:
-  epochs: 6
+  epochs: 4
   learning_rate: 2.0e-3
   weight_decay: 0.01
