@@ -18,7 +18,7 @@ def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
     """Each person's part, by name."""
     if len(ids) < sum(FEWEST.values()):
         raise InputError(f"bodies.source has too few meshes: {len(ids)}. Give at least {sum(FEWEST.values())}.")
-    place = _places(ids)
+    place = places_of(ids)
     bounds = np.array([0, 1 - settings.test - settings.validation, 1 - settings.test, 1])
     parts = np.array(PARTS)[np.searchsorted(bounds, place, side="right") - 1]
 
@@ -33,7 +33,7 @@ def split_people(ids: Sequence[str], settings: BodySettings) -> np.ndarray:
 
 def hold_out(ids: Sequence[str], share: float) -> np.ndarray:
     """Who is in the validation part, of two parts. Each has at least one person."""
-    place = _places(ids)
+    place = places_of(ids)
     return (place >= min(1 - share, place.max())) & (place > place.min())
 
 
@@ -42,5 +42,6 @@ def hashes_of(ids: Sequence[str]) -> np.ndarray:
     return np.array([int(digest(person.encode())[:HASH_DIGITS], 16) for person in ids])
 
 
-def _places(ids: Sequence[str]) -> np.ndarray:
+def places_of(ids: Sequence[str]) -> np.ndarray:
+    """From 0 to 1. Those who are held out lie at the end."""
     return hashes_of(ids) / 16**HASH_DIGITS

@@ -93,7 +93,7 @@ class Registry:
         (self.folder(number) / "people.json").publish(encode_json(people))
 
     def made_from(self, number: int) -> set[str]:
-        """The validation people count too, since they chose its epoch."""
+        """The validation people count too, since they chose its epoch or judged it."""
         people = self.people(number)
         return {*people["train"], *people["validation"]}
 

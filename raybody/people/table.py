@@ -73,14 +73,14 @@ class People:
         return sorted(measured), sorted({person.subject for person in self.rows if not person.fault} - measured)
 
     def fingerprint(self) -> str:
-        """Of the whole table. It changes with what the rows say and show, but not when it is moved."""
+        """Changes with what the rows say and show, but not when the table is moved."""
 
         def content(person: Person) -> object:
             images = [digest(_content_of(image)) for image in person.images]
             return person.subject, person.metadata.columns[0].tolist(), person.labels, images
 
         with ThreadPoolExecutor(8) as pool:
-            return digest(encode_json(list(pool.map(content, self.whole or self.rows))))
+            return digest(encode_json(list(pool.map(content, self.rows))))
 
 
 def _content_of(image: Location) -> bytes:

@@ -55,6 +55,11 @@ class Labelled:
     def has_label(self) -> np.ndarray:
         return np.isfinite(self.labels).any(axis=1)
 
+    def visits(self) -> np.ndarray:
+        """A number for each row. Someone who states another weight has come again, and may have changed."""
+        keys = np.column_stack([np.unique(self.subjects, return_inverse=True)[1], self.metadata.columns])
+        return np.unique(keys, axis=0, return_inverse=True)[1]
+
     def answers(self, model: Model, inputs: Inputs = ALL_INPUTS) -> list[Answer]:
         return answer(model, self.contours, self.doubts, self.metadata.only(inputs))
 

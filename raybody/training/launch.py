@@ -97,8 +97,9 @@ def _work(job: Job, stop: StopRequest, threads: int) -> None:
     """An error on any worker makes Ray Train end them all."""
     context = ray.train.get_context()
     # Ray's count of CPUs may exceed the cores, and threads that share a core wait on each other.
+    # torch's own count follows OMP_NUM_THREADS.
     cores = len(os.sched_getaffinity(0)) // context.get_local_world_size()
-    torch.set_num_threads(max(min(int(os.environ.get("OMP_NUM_THREADS", threads)), threads, cores), 1))
+    torch.set_num_threads(max(min(threads, cores, torch.get_num_threads()), 1))
     torch.backends.cudnn.benchmark = True
     device = ray.train.torch.get_device()
     try:

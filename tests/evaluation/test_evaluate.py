@@ -15,6 +15,7 @@ def test_errors_are_against_peoples_own_meshes(model, dataset):
     loaded, data = raybody.load_model(model), Dataset.open(dataset)
     rows, people = data.read("test"), HeldOut.read(data.artifact, "test")
     coefficients, lengths = loaded.body_model.infer(rows.contours, rows.metadata.only(HEIGHT_ONLY))
+    coefficients = loaded.mesh_fit.of(coefficients, lengths, rows.metadata.height)
     meshes = np.repeat(people.vertices, 2, axis=0)
     distances = 100 * np.linalg.norm(
         loaded.template.shape.vertices(coefficients, rows.metadata.height) - meshes, axis=2

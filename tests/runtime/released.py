@@ -25,7 +25,7 @@ def folders_of(registry):
 
 def assert_same_but_wider(found, stored):
     """An interval now takes in the doubt about the capture, and the gap from simulation to real people."""
-    assert found.keys() == stored.keys() and found.get("interval_from") == stored.get("interval_from")
+    assert found.keys() - {"mesh_cm"} == stored.keys() and found.get("interval_from") == stored.get("interval_from")
     assert found["cm"] == pytest.approx(stored["cm"], abs=0.02)
     widths = [own.get("high_cm", 0) - own.get("low_cm", 0) for own in (stored, found)]
     assert widths[0] - 0.04 <= widths[1] <= np.hypot(1.35 * widths[0], 0.32 * abs(stored["cm"])) + 0.04

@@ -20,10 +20,11 @@ def old(tmp_path):
     return SimpleNamespace(how=how, **folders_of(tmp_path / "registry"), **answers)
 
 
-def test_it_opens_whole_and_answers_as_it_did(old):
+def test_it_opens_whole_and_answers_as_it_did(old, monkeypatch):
     assert all(raybody.inspect(folder, verify=True)["faults"] == {} for folder in (old.space, old.dataset, old.model))
     masks = [old.registry / f"versions/000001/report/example-{view}.png" for view in ("front", "side")]
     assert raybody.predict(old.registry, *masks, height=172).measurements == pytest.approx(old.predict, abs=0.02)
+    monkeypatch.setattr("raybody.models.mesh_fit.TOLERANCE", 1)  # that release left the mesh as the network gave it
     result = raybody.evaluate(old.registry, old.dataset)
     assert result["vertex_mean_cm"] == pytest.approx(old.evaluate["vertex_mean_cm"], abs=1e-3)
     for name, errors in old.evaluate["measurements"].items():

@@ -64,6 +64,11 @@ def test_a_label_starts_from_what_it_follows_whatever_its_name():
     assert [best_fit(name, labels, found, names, np.arange(100)) for name in names[:2]] == [0, 1]
 
 
+def test_a_few_people_do_not_tie_a_label_to_a_chance_measurement():
+    found, names = np.array([[0.8, 0.78], [0.9, 0.93]]), ["waist", "inside_leg"]
+    assert best_fit("waist", np.array([0.79, 0.94]), found, names, np.arange(2)) == 0
+
+
 def test_a_thousand_photos_of_ten_people_are_ten_people():
     random, subjects = np.random.default_rng(0), np.arange(10).repeat(100)
     inputs, noise = random.normal(size=(10, 30))[subjects], random.normal(size=10)[subjects]

@@ -114,7 +114,7 @@ def test_labels_that_are_noise_get_no_credit(phone_model, firm, cluster, tmp_pat
 
 def test_rows_without_labels_teach_too(phone_model, firm, cluster, tmp_path, capsys):
     rows = [row if number < 24 else row[:5] for number, row in enumerate(known_rows(firm))]
-    rows[-1][4] = 300
+    rows[1], rows[-1][4] = rows[1][:5], 300
     (firm / "few.csv").write_bytes(encode_table(COLUMNS, rows))
     summary = raybody.finetune(phone_model, people=firm / "few.csv", out=tmp_path, address=cluster.address)
     counts = {"train": 12, "unlabelled": 108, "validation": 12, "rows": 239, "refused": 1, "wrong_labels": 0}

@@ -38,9 +38,12 @@ class Choice:
                 _, found[:, fold == number] = own.at(reach).infer_with(left_out.contours, left_out.metadata, INPUTS)
 
         errors = np.where(np.isfinite(truth), np.abs(answers - truth), 0).sum(axis=(1, 3))  # (REACHES, rows)
-        by_the_others = np.array([errors[:, fold != number].sum(axis=1).argmin() for number in range(len(tuned))])
-        fair = answers[by_the_others[fold], :, np.arange(len(rows))].swapaxes(0, 1)
-        reach, losses = REACHES[by_the_others[-1]], 100 * errors.sum(axis=1) / (len(INPUTS) * np.isfinite(truth).sum())
+        fair = np.zeros_like(answers[0])
+        for is_own in (fold == number for number in np.unique(fold)):
+            by_the_others = errors[:, ~is_own].sum(axis=1).argmin()
+            fair[:, is_own] = answers[by_the_others][:, is_own]
+        losses = 100 * errors.sum(axis=1) / (len(INPUTS) * np.isfinite(truth).sum())
+        reach = REACHES[losses.argmin()]
         return cls(tuned[-1].at(reach), reach, losses, scored, truth, fair)
 
 

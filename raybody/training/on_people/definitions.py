@@ -9,7 +9,7 @@ from raybody.models.mesh_fit import shape_gains, sources_of, tape_slopes
 from raybody.models.summary import Output, Tape
 from raybody.prediction.labelled import Labelled
 from raybody.recipe.measurements import AS_LABELLED
-from raybody.training.on_people.start import best_fit
+from raybody.training.on_people.start import FEWEST_TO_TELL, best_fit
 
 SAME_SHARE, SAME_CM = 0.03, 1  # an offset within either is the base model's bias, and no other definition
 EXPLAINED = 0.5  # a tape of another name must leave no more than this share of a label's scatter
@@ -23,6 +23,8 @@ def tape_under(name: str, labels: np.ndarray, rows: Labelled, found: np.ndarray,
     if tape == name:
         is_same = abs(offset_cm) <= max(SAME_SHARE * 100 * np.median(labels[known]), SAME_CM)
         return Tape(name=tape, offset_cm=0 if is_same else offset_cm)
+    if len(set(rows.subjects[known])) < FEWEST_TO_TELL:
+        return None
     heights = rows.metadata.height[known]
     scatter = (labels[known] / heights).std() * heights.mean()
     return Tape(name=tape, offset_cm=offset_cm) if misses.std() < EXPLAINED * scatter else None

@@ -17,7 +17,6 @@ from raybody.runtime.errors import InputError
 from raybody.runtime.progress import note
 from raybody.training.on_people.wrong_labels import without_wrong_labels
 
-FEWEST_PEOPLE = 3
 MOST_REFUSED = 0.5
 
 
@@ -36,12 +35,15 @@ class Examples:
     warnings: list[str]
 
     @classmethod
-    def read(cls, people: People, fingerprint: str, base: Model, segmenter: str | None) -> Self:
+    def read(cls, people: People, fingerprint: str, base: Model, segmenter: str | None, only: set[str] | None) -> Self:
+        """The faults of every row are named, even if `only` some subjects are learned from."""
         usable, familiar, refused = _usable_rows(people, fingerprint, base, segmenter)
         usable, wrong_labels = without_wrong_labels(usable, people, base)
+        usable = usable if only is None else usable[np.isin(usable.subjects, list(only))]
         usable, doubtful = _without_doubtful_pupils(usable, base)
-        if (count := len(set(usable.subjects[usable.has_label]))) < FEWEST_PEOPLE:
-            raise InputError(f"Only {count} of the labelled subjects of {people.file} can be trained on. Add people.")
+        if not any(len(set(usable.subjects[np.isfinite(column)])) > 1 for column in usable.labels.T):
+            raise InputError(f"No label of {people.file} can be learned from two subjects or more. Add people.")
+        usable = _with_labels_of_each_visit(usable)
         columns = dict(zip(people.labels, usable.labels.T, strict=True))
         labelled = [name for name, column in columns.items() if np.isfinite(column).any()]
         if unlabelled := [name for name in people.labels if name not in labelled]:
@@ -58,7 +60,7 @@ class Examples:
         rows = replace(usable, subjects=numbers, metadata=usable.metadata.only(inputs), labels=labels)
         seen = Seen.of(usable.subjects, usable.metadata.height, Seen.read(base.artifact))
         left_out = {"refused": refused + doubtful, "wrong_labels": wrong_labels}
-        warnings = usable[usable.has_label].overlap_warnings(base)
+        warnings = _overlap_warnings(usable[usable.has_label], base)
         return cls(rows, measurements, labelled, inputs, seen, familiar, segmenter, left_out, warnings)
 
     def counts(self) -> dict[str, int]:
@@ -76,8 +78,11 @@ def _usable_rows(
     usable, refused = reading.passed_by(familiar)
     if refused and people.fingerprint() != fingerprint:
         raise InputError(f"The images of {people.file} changed while they were read. Run this again once they stand.")
-    if refused > MOST_REFUSED * len(people.rows):
-        raise InputError(f"{refused} of the {len(people.rows)} rows of {people.file} cannot be used. Mend them.")
+    meant = sum(bool(person.labels or person.fault) for person in people.rows)  # a fault hides a row's labels
+    if (lost := meant - usable.has_label.sum()) > MOST_REFUSED * meant:
+        raise InputError(
+            f"{lost} of the {meant} rows of {people.file} with labels or faults cannot be used. Mend them."
+        )
     if habits := [code for code in familiar.doubts if code not in familiar_to(base).doubts]:
         note(f"So many rows show {', '.join(habits)} that the model will learn from them, and accept as much.")
     return usable, familiar, refused
@@ -95,3 +100,20 @@ def _without_doubtful_pupils(rows: Labelled, base: Model) -> tuple[Labelled, int
             f"The first is on line {rows.lines[is_doubtful][0]}."
         )
     return rows[~is_doubtful], count
+
+
+def _with_labels_of_each_visit(rows: Labelled) -> Labelled:
+    """A table may give a person's labels on only one of their rows."""
+    visits = rows.visits()
+    donors = dict(zip(visits[rows.has_label].tolist(), np.flatnonzero(rows.has_label).tolist(), strict=True))
+    borrowed = rows.labels[[donors.get(visit, row) for row, visit in enumerate(visits.tolist())]]
+    return replace(rows, labels=np.where(rows.has_label[:, None], rows.labels, borrowed))
+
+
+def _overlap_warnings(measured: Labelled, base: Model) -> list[str]:
+    if base.summary.people and Seen.read(base.artifact) is None:
+        return [
+            f"{base.artifact.location} does not record whom it was tuned on. "
+            "If it was these people, the errors on others are likely to be larger."
+        ]
+    return measured.overlap_warnings(base)

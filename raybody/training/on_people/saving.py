@@ -57,7 +57,10 @@ def _outputs(base: Model, examples: Examples, start: Start, intervals: dict[str,
     outputs = base.outputs
     for name in examples.labelled:
         labels = examples.rows.labels[:, examples.measurements.index(name)]
-        interval = intervals.get(name, outputs[name].interval if name in outputs else None)
+        before = outputs[name].interval if name in outputs else None
+        interval = intervals.get(name, before)
+        if examples.warnings and before and interval and before.origin == "people":  # the base knew their labels
+            interval = max(before, interval, key=lambda own: own.share)
         follows = tape_under(name, labels, examples.rows, start.tapes[1], base.template)
         outputs[name] = Output(unit="cm", definition=AS_LABELLED, interval=interval, follows=follows)
     return outputs

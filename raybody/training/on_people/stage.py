@@ -1,16 +1,25 @@
 """`finetune --people`: from a model and real people's tape measurements to a model of those measurements."""
 
 import functools
-from dataclasses import replace
 from itertools import compress
 
-from raybody.bodies.split import hold_out
+from raybody.bodies.split import hold_out, places_of
 from raybody.people.table import People
 from raybody.recipe import PEOPLE_RECIPE
 from raybody.recipe.loading import load_recipe
 from raybody.recipe.recipe import Recipe
 from raybody.recipe.settings import PeopleSettings
-from raybody.runtime.artifact import PEOPLE_TABLE, PERSONAL, Artifact, Destination, Draft, Json, Plan
+from raybody.runtime.artifact import (
+    PEOPLE_TABLE,
+    PERSONAL,
+    Artifact,
+    Destination,
+    Draft,
+    Json,
+    Plan,
+    digest,
+    encode_json,
+)
 from raybody.runtime.cluster import Cluster
 from raybody.runtime.errors import InputError
 from raybody.segmentation import identity
@@ -18,7 +27,7 @@ from raybody.training.driver import DISPENSABLE, fit
 from raybody.training.needs import require_trainable, with_network_of
 from raybody.training.tracking import tracked
 
-FEWEST_SUBJECTS = 5
+FEWEST_SUBJECTS, FEWEST_TO_TRAIN_ON = 5, 2
 FEWEST_ROWS, MOST_ROWS = 2048, 500_000
 KEPT_FOR_TUNING = "gpus", "cuda_graphs", "memory_gb", "checkpoint_seconds", "mlflow"  # of the `train` keys
 
@@ -31,7 +40,11 @@ def split_subjects(people: People, settings: PeopleSettings) -> dict[str, list[s
     _require_enough_subjects(people)
     measured, others = people.subjects()
     held_out = {*compress(measured, hold_out(measured, settings.validation))}
-    waiting = {*compress(others, hold_out(others, settings.validation))} if others else set()
+    if len(measured) - len(held_out) < FEWEST_TO_TRAIN_ON:
+        raise InputError(
+            f"people.validation leaves too few subjects of {people.file} to train on. Lower it, or add people."
+        )
+    waiting = {*compress(others, places_of(others) >= 1 - settings.validation)}
     return {"train": sorted({*measured, *others} - held_out - waiting), "validation": sorted(held_out)}
 
 
@@ -61,14 +74,15 @@ def tune_model(
     _require_enough_subjects(table)
     recipe = with_network_of(base, recipe)
     inputs = {PEOPLE_TABLE: table.fingerprint(), "base model": base.fingerprint}
+    inputs |= {} if only is None else {"set of training subjects": digest(encode_json(sorted(only)))}
     draft = Draft(out, Plan("model", tuning_keys(recipe), inputs, base.plan.resolved))
-    kept = [row for row in table.rows if only is None or row.subject in only or row.fault]  # a fault is to be named
-    people = replace(table, rows=kept, whole=table.rows)
     with tracked(recipe.train.mlflow, draft.location, draft.plan):
-        return draft.finished(DISPENSABLE) or _tune(recipe, base, people, draft, cluster)
+        return draft.finished(DISPENSABLE) or _tune(recipe, base, table, only, draft, cluster)
 
 
-def _tune(recipe: Recipe, base: Artifact, people: People, draft: Draft, cluster: Cluster) -> Artifact:
+def _tune(
+    recipe: Recipe, base: Artifact, people: People, only: set[str] | None, draft: Draft, cluster: Cluster
+) -> Artifact:
     # Imported here: a finished model needs no torch.
     from raybody.models.saved import load_model
     from raybody.training.on_people.examples import Examples
@@ -77,11 +91,14 @@ def _tune(recipe: Recipe, base: Artifact, people: People, draft: Draft, cluster:
     from raybody.training.on_people.start import Start
     from raybody.training.on_people.task import PeopleTask
 
-    rows = min(max(recipe.people.retakes * worth_of(people), FEWEST_ROWS), MOST_ROWS)
+    rows = min(
+        max(recipe.people.retakes * worth_of(people if only is None else people.of(only)), FEWEST_ROWS), MOST_ROWS
+    )
     known = load_model(base.location)
     require_trainable(recipe, rows, known.points, base, cluster)
     cluster.require_shared(draft.location)
-    examples = Examples.read(people, draft.plan.inputs[PEOPLE_TABLE], known, recipe.people.segmenter or known.segmenter)
+    segmenter = recipe.people.segmenter or known.segmenter
+    examples = Examples.read(people, draft.plan.inputs[PEOPLE_TABLE], known, segmenter, only)
     start = Start(known, examples)
     folds = Folds.of(examples.rows, start, recipe.seed)
 

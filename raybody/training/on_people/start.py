@@ -12,6 +12,7 @@ from raybody.people.metadata import ALL_INPUTS, HEIGHT_ONLY
 from raybody.ridge import fit_by_person
 from raybody.training.on_people.examples import Examples
 
+FEWEST_TO_TELL = 15  # with fewer people, some measurement or other follows any label by chance
 OFFSET_COST = 0.1  # of two measurements that follow a label alike, the one nearer in size is its kin
 
 
@@ -58,10 +59,12 @@ class Start:
 def best_fit(name: str, labels: np.ndarray, found: np.ndarray, names: list[str], subjects: np.ndarray) -> int:
     """The column of `found` that follows the labels best, less an offset. One of their name must be clearly beaten."""
     known = np.isfinite(labels)
+    people = len(set(subjects[known]))
+    if name in names and people < FEWEST_TO_TELL:
+        return names.index(name)
     misses = labels[known, None] - found[known]
     offsets = np.median(misses, axis=0)
     costs = np.hypot(np.abs(misses - offsets).mean(axis=0), OFFSET_COST * offsets)
     if name in names:
-        people = len(set(subjects[known]))
         costs[names.index(name)] *= 1 - 0.5 / people**0.5
     return int(costs.argmin())

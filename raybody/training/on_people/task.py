@@ -102,7 +102,9 @@ class PeopleTask(Task):
         drift = body_distance(coefficients - targets.coefficients, len(model.template.shape.mean))
         drift = drift + (lengths - targets.lengths).abs().mean(dim=1)
         misses = model.in_metres(coefficients, lengths, metadata.height) - targets.labels.nan_to_num()
-        return 100 * (label_error(misses / metadata.height[:, None], targets.labels.isfinite()) + DRIFT_WEIGHT * drift)
+        known = targets.labels.isfinite()
+        drift = drift * known.any(dim=1)  # a copy learns nothing at all from the people whom it leaves out
+        return 100 * (label_error(misses / metadata.height[:, None], known) + DRIFT_WEIGHT * drift)
 
 
 def _targets(model: BodyModel, batch: Batch) -> Targets:

@@ -10,9 +10,7 @@ from raybody.training.on_people.start import Start
 class Teacher:
     def __init__(self, rows: Labelled, start: Start) -> None:
         self._rows, self._start = rows, start
-        # Someone who states another weight has come again, and may have changed.
-        visits = np.unique(np.column_stack([rows.subjects, rows.metadata.columns]), axis=0, return_inverse=True)[1]
-        self._found, self._terms = (_means(own, visits) for own in (start.found, start.terms))
+        self._found, self._terms = (_means(own, rows.visits()) for own in (start.found, start.terms))
 
     def completed(self, labels: np.ndarray) -> np.ndarray:
         """It learns from these `labels`, which may be fewer than the rows have."""
