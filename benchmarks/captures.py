@@ -14,12 +14,17 @@ from raybody.bodies.template import Template
 from raybody.capture.phone import PhoneSettings
 from raybody.capture.phone.capture import Phone
 from raybody.capture.phone.pose import FORWARD, SIDEWAYS, TWIST
+from raybody.evaluation.on_people import groups_of, people_errors
 from raybody.models.saved import Model
+from raybody.people.metadata import HEIGHT_ONLY, WITH_WEIGHT
+from raybody.people.table import People
+from raybody.prediction.labelled import Reading
+from raybody.prediction.pairs import PairReader
 from raybody.runtime.artifact import Artifact
 from raybody.silhouette.kernel import KernelRenderer
 
 GIRTHS = "chest", "waist", "hip"
-BATCHES = 3
+BATCHES, SHUFFLES = 3, 3
 POSES = {
     "none": {},
     "T-pose": {
@@ -51,15 +56,8 @@ def main(simulated: Path, tuned: Path, people: Path, space: Path) -> None:
         for inputs in ["height_cm"], ["height_cm", "weight_kg"]:
             _coverage(model, people.parent.absolute(), rows, inputs, girths)
 
-    print("\n| Pairs | Inputs | Mean error | Coverage |\n|---|---|---|---|")
-    for pairs in 1, 3, 6:
-        for inputs in "height", "height,weight":
-            found = raybody.evaluate(tuned, people=people, inputs=inputs, pairs=pairs)["measurements"]
-            cells = (
-                " / ".join(f"{found[name][key]:{form}}" for name in GIRTHS)
-                for key, form in (("mae_cm", ".2f"), ("coverage", ".0%"))
-            )
-            print(f"| {pairs} | {inputs} | {' | '.join(cells)} |")
+    print("\n| Pairs | Order | Inputs | Mean error | Coverage |\n|---|---|---|---|---|")
+    _several_pairs(raybody.load_model(tuned), People.read(people, labelled=True))
 
     print("\n| Wrong pose | Refused | Answered with a problem | Misleading |\n|---|---|---|---|")
     _poses(raybody.load_model(tuned), Artifact.open(space))
@@ -82,6 +80,26 @@ def _coverage(model: Path, folder: Path, rows: list[dict], inputs: list[str], la
         fifths = " ".join(f"{own.mean():.0%}" for own in np.array_split(is_covered[np.argsort(high - low)], 5))
         figures = f"{is_covered.mean():.1%} | {np.median(high - low) / 2:.2f} | {fifths}"
         print(f"| {model.name} | {', '.join(inputs)} | {shares} | {name} | {figures} |")
+
+
+def _several_pairs(model: Model, table: People) -> None:
+    """In the table's order, a subject's rows are grouped as `evaluate --pairs` groups them."""
+    reading = Reading(table, PairReader.of(model))
+    for inputs in HEIGHT_ONLY, WITH_WEIGHT:
+        rows = reading.answered_by(model, inputs)[0]
+        shuffles = [rows[np.random.default_rng(seed).permutation(len(rows))] for seed in range(SHUFFLES)]
+        for pairs, order, tables in (
+            (1, "", [rows]),
+            (3, "table", [rows]),
+            (3, "shuffled", shuffles),
+            (6, "table", [rows]),
+        ):
+            found = [people_errors(model, table, own, inputs, groups_of(own, pairs)).summary() for own in tables]
+            cells = (
+                " / ".join(f"{np.mean([own['measurements'][name][key] for own in found]):{form}}" for name in GIRTHS)
+                for key, form in (("mae_cm", ".3f"), ("coverage", ".0%"))
+            )
+            print(f"| {pairs} | {order} | {', '.join(inputs.names)} | {' | '.join(cells)} |")
 
 
 def _poses(model: Model, space: Artifact) -> None:

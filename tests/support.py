@@ -65,6 +65,11 @@ def write_obj(path, vertices, faces):
         np.savetxt(file, faces + 1, "f %d %d %d")
 
 
+def numbered_backward(vertices, faces):
+    """So that `measure` does not know a starter body, and has to find its landmarks."""
+    return vertices[::-1], len(vertices) - 1 - faces
+
+
 def unavailable(reason):
     """Users may lack a system package. CI must not."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)

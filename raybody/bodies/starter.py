@@ -17,7 +17,6 @@ from raybody.runtime.artifact import digest
 
 FILE = resources.files("raybody.bodies") / "starter.npz"
 STEP = 1e-5  # of the height: the components are stored as whole numbers of it
-SAME_SHAPE = 1e-3  # of the height
 
 
 def fingerprint() -> str:
@@ -50,13 +49,8 @@ class Population:
         vertices = blend(blend_weights(self.coefficients, self.heights), self.basis)
         return Scans(self.ids, vertices, self.faces, np.array([SEXES[sex] for sex in self.sexes], np.float32))
 
-    def spans(self, body: np.ndarray, faces: np.ndarray) -> bool:
-        """Whether a standing body of unit height is one of these shapes, in their topology and their pose."""
-        if len(body) != self.basis.shape[1] or not is_same_surface(faces, self.faces):
-            return False
-        centred = self.basis - self.basis.mean(axis=1, keepdims=True)
-        shapes, wanted = centred.reshape(len(centred), -1).T, (body - body.mean(axis=0)).ravel()
-        return bool((shapes @ np.linalg.lstsq(shapes, wanted)[0] - wanted).std() < SAME_SHAPE)
+    def has_topology_of(self, body: np.ndarray, faces: np.ndarray) -> bool:
+        return len(body) == self.basis.shape[1] and is_same_surface(faces, self.faces)
 
     def mean_body(self, settings: BodySettings) -> np.ndarray:
         """Of the training people, at unit height. A space of the starter bodies lays its tapes on it."""

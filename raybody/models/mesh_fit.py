@@ -12,7 +12,7 @@ from raybody.models.summary import Output
 
 STEPS = 12
 TOLERANCE = 0.0015  # in body heights: to chase less would bend a good mesh to the noise of the numbers
-SLACK = 0.001  # in body heights: a change of one deviation in the shape is worth a tape that misses by this much
+SLACK = 0.004  # of one step
 
 
 def tape_slopes(template: Template) -> np.ndarray:
@@ -21,9 +21,12 @@ def tape_slopes(template: Template) -> np.ndarray:
     return (template.regression(steps) - template.regression(-steps))[:, :-1].astype(np.float64) / 2
 
 
-def shape_gains(slopes: np.ndarray) -> np.ndarray:
-    """(tapes, components): the likeliest change of shape, in deviations, for a change in each of these tapes."""
-    return np.linalg.solve(slopes.T @ slopes + SLACK**2 * np.eye(slopes.shape[1]), slopes.T)
+def shape_gains(slopes: np.ndarray, slack: float) -> np.ndarray:
+    """(tapes, components): the likeliest change of shape, in deviations, for a change in each of these tapes.
+
+    A change of one deviation costs as much as a tape that misses by `slack`, in body heights.
+    """
+    return np.linalg.solve(slopes.T @ slopes + slack**2 * np.eye(slopes.shape[1]), slopes.T)
 
 
 def sources_of(outputs: Mapping[str, Output], tapes: list[str]) -> dict[str, tuple[str, float]]:
@@ -46,7 +49,7 @@ class MeshFit(nn.Module):
         super().__init__()
         sources = sources_of(outputs, template.measurements)
         tapes = [template.measurements.index(name) for name in sources]
-        gains = shape_gains(tape_slopes(template)[:, tapes]) * template.shape.deviations
+        gains = shape_gains(tape_slopes(template)[:, tapes], SLACK) * template.shape.deviations
         self._regression = LabelRegression(*map(torch.tensor, vars(template.regression).values()))
         self.register_buffer("tapes", torch.tensor(tapes, dtype=torch.long))
         self.register_buffer(

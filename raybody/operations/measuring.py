@@ -56,9 +56,9 @@ def measure(
     if template:
         tapes, joints = template.tapes, template.rig.joints(bodies[0])
     else:
-        # A body that a model of the starter bodies gave gets that model's tapes, which were laid on their mean.
-        is_predicted = not settings.bodies.landmarks and starter.spans(bodies[0], faces)
-        surface = Surface(starter.mean_body(settings.bodies) if is_predicted else bodies[0], faces)
+        # What a model of the starter bodies gave must get that model's tapes, which were laid on their mean.
+        is_registered = not settings.bodies.landmarks and starter.has_topology_of(vertices, faces)
+        surface = Surface(starter.mean_body(settings.bodies) if is_registered else bodies[0], faces)
         anatomy = find_anatomy(surface, settings.bodies.landmarks, vertices, file.name)
         tapes = lay_tapes(anatomy, settings.space.measurements)
         joints = {name: anatomy.surface.at(anchor) for name, anchor in anatomy.joints().items()}

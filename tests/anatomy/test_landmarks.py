@@ -10,7 +10,7 @@ from raybody.anatomy.tailor import lay_tapes
 from raybody.bodies.template import Template
 from raybody.capture.phone.pose import FORWARD, SIDEWAYS, Poser
 from raybody.runtime.artifact import Artifact
-from tests.support import people, with_arms_raised, write_obj
+from tests.support import numbered_backward, people, with_arms_raised, write_obj
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +21,8 @@ def template(space):
 @pytest.fixture
 def measure(tmp_path, template):
     def measured(body, **options):
-        # Numbered backward, so that a starter body is not recognised, and its landmarks have to be found.
-        write_obj(tmp_path / "body.obj", body[::-1], len(body) - 1 - template.shape.faces)
+        mesh = body, template.shape.faces
+        write_obj(tmp_path / "body.obj", *(mesh if "space" in options else numbered_backward(*mesh)))
         result = raybody.measure(tmp_path / "body.obj", **options)
         return result | {name: own["cm"] for name, own in result["measurements"].items() if "cm" in own}
 

@@ -15,7 +15,7 @@ from raybody.bodies.template import Template
 from raybody.meshes.geometry import hull_perimeter, volumes, wound_outward
 from raybody.meshes.sections import Path, edges_of
 from raybody.runtime.artifact import Artifact
-from tests.support import DOCS, people, write_obj
+from tests.support import DOCS, numbered_backward, people, write_obj
 
 LEVEL = np.array([0.0, 1, 0])
 
@@ -105,13 +105,14 @@ def test_one_body_in_two_topologies_measures_the_same(tmp_path, space, person):
     vertices, faces = people()
     finer, finer_faces = trimesh.remesh.subdivide(vertices[person], faces)
     order = np.random.default_rng(person).permutation(len(finer))
-    write_obj(tmp_path / "coarse.obj", vertices[person], faces)
+    write_obj(tmp_path / "registered.obj", vertices[person], faces)
+    write_obj(tmp_path / "coarse.obj", *numbered_backward(vertices[person], faces))
     write_obj(tmp_path / "fine.obj", finer[order], np.argsort(order)[finer_faces])
     coarse, fine = centimetres(tmp_path / "coarse.obj"), centimetres(tmp_path / "fine.obj")
     assert len(coarse) == 49 and coarse["height"] == pytest.approx(100 * np.ptp(vertices[person, :, 1]), abs=0.01)
     assert all(abs(coarse[name] - fine[name]) < 1 for name in ("chest", "waist", "hip"))
     assert fine == pytest.approx(coarse, rel=0.05)
-    registered = centimetres(tmp_path / "coarse.obj", space=space)
+    registered = centimetres(tmp_path / "registered.obj", space=space)
     assert all(abs(coarse[name] - registered[name]) < 1.5 for name in ("chest", "waist", "hip", "weight"))
     with pytest.raises(raybody.InputError, match="another topology"):
         raybody.measure(tmp_path / "fine.obj", space=space)

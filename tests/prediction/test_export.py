@@ -11,7 +11,9 @@ from raybody.models.body_model import BodyModel
 from raybody.models.fusion import FusionSettings
 from raybody.models.saved import Model
 from raybody.models.settings import Sizes
+from raybody.models.summary import Output
 from raybody.people.metadata import Inputs
+from raybody.recipe.measurements import AS_LABELLED
 from raybody.silhouette.contour import SCALE
 
 
@@ -24,7 +26,9 @@ def test_onnxruntime_agrees_with_torch_to_a_tenth_of_a_millimetre(phone_model, m
         network = FusionSettings().build(Sizes.of(loaded.template, 648))
         tuned = BodyModel(network, loaded.template, [*loaded.measurements, "belt"]).eval()
         torch.nn.init.normal_(tuned.measurement_head.slopes, std=0.1)
-        loaded = Model(loaded.artifact, loaded.summary, tuned, loaded.rough)
+        belt = {"belt": Output(unit="cm", definition=AS_LABELLED, interval=None)}
+        summary = loaded.summary.model_copy(update={"measurements": loaded.outputs | belt})
+        loaded = Model(loaded.artifact, summary, tuned, loaded.rough)
     raybody.export(loaded, onnx=tmp_path / "model.onnx")
     assert [path.name for path in tmp_path.iterdir()] == ["model.onnx"]
     assert b"raybody/models" not in (tmp_path / "model.onnx").read_bytes()

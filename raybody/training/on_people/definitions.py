@@ -12,6 +12,7 @@ from raybody.recipe.measurements import AS_LABELLED
 from raybody.training.on_people.start import FEWEST_TO_TELL, best_fit
 
 SAME_SHARE, SAME_CM = 0.03, 1  # an offset within either is the base model's bias, and no other definition
+SLACK = 0.001
 EXPLAINED = 0.5  # a tape of another name must leave no more than this share of a label's scatter
 
 
@@ -41,7 +42,7 @@ def carry_over(model: BodyModel, outputs: dict[str, Output]) -> None:
     others = [column for column, name in enumerate(tapes) if outputs[name].definition != AS_LABELLED]
 
     slopes = tape_slopes(model.template)
-    shares = torch.tensor(shape_gains(slopes[:, decided]) @ slopes[:, others]).float()  # (decided, others)
+    shares = torch.tensor(shape_gains(slopes[:, decided], SLACK) @ slopes[:, others]).float()  # (decided, others)
     plain, offsets = torch.eye(len(tapes)), torch.tensor([offset for _, offset in sources.values()])
     head.own[:, others] = plain[:, others] + (head.own[:, columns] - plain[:, decided]) @ shares
     head.slopes[:, others] = (head.slopes * head.scale)[:, columns] @ shares / head.scale[others]
