@@ -33,9 +33,7 @@ USUAL_ADULT = 1.7, 0, 0  # the check judges the pictures alone
 
 # These were chosen on BodyM's training table. There, even a faint sign of a fault goes with a larger error.
 LOG_ODDS, SHARES_OF_HARM = (-4, 1, 3), (0, 0.33, 1)
-OWN_LOG_ODDS = {"different_people": (-6, -1, 0), "object": (-5, 0, 2)}  # these are harder to recognise
-# Views that only hint at two people widen the interval as far as they can without being named.
-HINT_LOG_ODDS, HINT_DOUBTS = (-4, -2.5), (0, 0.059)
+OWN_LOG_ODDS = {"different_people": (-6, -1, -0.9), "object": (-5, 0, 2)}  # these are harder to recognise
 LEAST_HARM = 0.065
 FLANKS, LEAST_GAP, HIDDEN_FLANKS = slice(48, 62), 0.005, 0.08  # their rows; in body heights; and the doubt
 DISTANCES, DOUBTS = (1.4, 2, 3.5, 5.5), (0, 0.02, 0.04, 0.15)
@@ -82,8 +80,7 @@ def doubts_of(stored_contours: np.ndarray) -> np.ndarray:
             for own, (code, _) in zip(log_odds.T, LEARNED, strict=True)
         ]
         known = np.column_stack(shares) * np.exp(log_harms).clip(LEAST_HARM)
-        arms, two = LEARNED.index(("arms", "front")), LEARNED.index(("different_people", None))
-        known[:, two] = np.maximum(known[:, two], np.interp(log_odds[:, two], HINT_LOG_ODDS, HINT_DOUBTS))
+        arms = LEARNED.index(("arms", "front"))
         known[:, arms] = np.maximum(known[:, arms], HIDDEN_FLANKS * _hides_its_flanks(contours / SCALE))
         unknown = np.interp(checker.distance(features).numpy(), DISTANCES, DOUBTS)
         doubts.append(np.column_stack([known, unknown]))
