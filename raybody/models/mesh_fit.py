@@ -58,9 +58,13 @@ class MeshFit(nn.Module):
         self.register_buffer("offsets", torch.tensor([offset for _, offset in sources.values()]))
         self.register_buffer("gains", torch.tensor(gains).float())
 
-    def forward(self, coefficients: Tensor, metres: Tensor, heights: Tensor) -> Tensor:
-        """From (rows, components) and (rows, outputs) to the fitted coefficients."""
+    def forward(self, coefficients: Tensor, metres: Tensor, heights: Tensor, errors: Tensor | None = None) -> Tensor:
+        """From (rows, components) and (rows, outputs) to the fitted coefficients.
+
+        `errors` are (rows, tapes), in body heights: by how much the real tapes exceed the regression.
+        """
         wanted = (metres[:, self.columns] - self.offsets) / heights[:, None]
+        wanted = wanted if errors is None else wanted - errors[:, self.tapes]
         misses, stride = self._misses(wanted, coefficients), torch.ones_like(heights[:, None])
         for _ in range(STEPS):
             tried = coefficients + stride * misses @ self.gains
@@ -71,8 +75,9 @@ class MeshFit(nn.Module):
             stride = torch.where(is_better, stride, stride / 2)
         return coefficients
 
-    def of(self, coefficients: np.ndarray, metres: np.ndarray, heights: np.ndarray) -> np.ndarray:
-        return self(*(torch.tensor(own, dtype=torch.float) for own in (coefficients, metres, heights))).numpy()
+    def of(self, *arguments: np.ndarray) -> np.ndarray:
+        """The same, in numpy."""
+        return self(*(torch.tensor(own, dtype=torch.float) for own in arguments)).numpy()
 
     def _misses(self, wanted: Tensor, coefficients: Tensor) -> Tensor:
         misses = wanted - self._regression(coefficients)[:, self.tapes]

@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 from typing import Self
 
 import numpy as np
-import torch
 
 from raybody.anatomy import angles
 from raybody.bodies.template import Template
@@ -16,6 +15,7 @@ from raybody.people.stated import read_metadata
 from raybody.people.table import PeopleFile
 from raybody.prediction.answers import Answer, outcomes
 from raybody.prediction.combining import MAX_PAIRS, combined
+from raybody.prediction.mesh import AnswerMesh
 from raybody.prediction.pairs import Pair, PairReader
 from raybody.prediction.problems import Problem, Refused
 from raybody.prediction.results import require_free_for_results, write_results
@@ -33,19 +33,13 @@ type Seen = dict[int, np.ndarray]  # the contours of each pair that could be rea
 class Body:
     measurements: dict[str, float]  # in centimetres
     intervals: dict[str, Json]  # the 90% interval: `low_cm`, `high_cm`, and whether it is from `people` or `simulation`
-    on_mesh: dict[str, float]  # what the mesh's own tape gives, for each label of another definition
-    vertices: np.ndarray  # (vertices, 3), in metres: +Y up, facing +Z, standing on the origin
     problems: list[Problem]
     warnings: list[str]
     seen: Seen = field(repr=False)
-    template: Template = field(repr=False)
+    mesh: AnswerMesh = field(repr=False)
 
     @classmethod
     def of(cls, model: Model, answer: Answer, height: float, seen: Seen) -> Self:
-        fitted = model.mesh_fit.of(answer.coefficients[None], answer.centimetres[None] / 100, np.array([height]))
-        vertices = model.body_model.standing(torch.tensor(fitted), torch.tensor([height]))[0].numpy()
-        tapes = 100 * height * model.template.regression(fitted)[0]
-        on_mesh = {name: round(float(tapes[model.measurements.index(name)]), 2) for name in model.defined_otherwise()}
         values, margins = (
             dict(zip(model.measurements, own.tolist(), strict=True))
             for own in (answer.centimetres, answer.margins(model))
@@ -56,7 +50,21 @@ class Body:
             for name, origin in model.interval_origins().items()
         }
         rounded = {name: round(cm, 2) for name, cm in values.items()}
-        return cls(rounded, intervals, on_mesh, vertices, answer.problems, answer.warnings, seen, model.template)
+        return cls(rounded, intervals, answer.problems, answer.warnings, seen, AnswerMesh(model, answer, height))
+
+    @property
+    def vertices(self) -> np.ndarray:
+        """(vertices, 3), in metres: +Y up, facing +Z, standing on the origin."""
+        return self.mesh.vertices
+
+    @property
+    def on_mesh(self) -> dict[str, float]:
+        """What the mesh's own tape gives, for each label of another definition."""
+        return {name: round(self.mesh.centimetres(name), 2) for name in self.mesh.model.defined_otherwise()}
+
+    @property
+    def template(self) -> Template:
+        return self.mesh.model.template
 
     @property
     def faces(self) -> np.ndarray:

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 import torch
 
+import raybody
 from raybody.bodies.space import HeldOut
 from raybody.bodies.template import Template
 from raybody.models.body_model import BodyModel
 from raybody.models.mesh_fit import MeshFit
 from raybody.models.summary import Output, Tape
+from raybody.prediction.answers import Answer
+from raybody.prediction.mesh import AnswerMesh
 from raybody.recipe.measurements import AS_LABELLED, MAIN_GIRTHS
 from raybody.runtime.artifact import Artifact
 from raybody.training.on_people.definitions import carry_over
@@ -46,6 +49,14 @@ def test_anyones_body_is_moved_to_anothers_measurements(template, shapes):
     wanted = tapes_on(template, coefficients, heights)
     fitted = MeshFit(template, outputs_of(template)).of(np.roll(coefficients, 1, axis=0), wanted, heights)
     assert_agree(tapes_on(template, fitted, heights) - wanted)
+
+
+def test_a_saved_mesh_is_corrected_by_the_real_tapes(model, template, shapes):
+    loaded, (coefficients, heights) = raybody.load_model(model), shapes
+    wanted = tapes_on(template, coefficients, heights)
+    for start, metres, height in zip(np.roll(coefficients, 1, axis=0), wanted, heights.tolist(), strict=True):
+        mesh = AnswerMesh(loaded, Answer(start, 100 * metres, 0, False, [], []), height)
+        assert template.tapes.measure(mesh.vertices[None])[0] == pytest.approx(metres, abs=0.01)
 
 
 def test_a_body_is_not_bent_to_a_millimetre_of_noise(template, shapes):
