@@ -44,9 +44,8 @@ def measure(
     if settings.bodies.template:
         known_faces = read_faces(Location.at(settings.bodies.template))
     vertices, faces = read_mesh(file, known_faces)
-    starter = Population.read()
     if suffix(file.name) == UNNUMBERED:
-        vertices, faces = renumbered(vertices, faces, template.shape.faces if template else starter.faces)
+        vertices, faces = renumbered(vertices, faces, (template.shape if template else Population.read()).faces)
     faces = welded(vertices[None], faces)
     if template and not (len(vertices) == len(template.shape.mean) and is_same_surface(faces, template.shape.faces)):
         raise InputError(f"{file} has another topology than {space}. Register it, or leave the space out.")
@@ -57,6 +56,7 @@ def measure(
         tapes, joints = template.tapes, template.rig.joints(bodies[0])
     else:
         # What a model of the starter bodies gave must get that model's tapes, which were laid on their mean.
+        starter = Population.read()
         is_registered = not settings.bodies.landmarks and starter.has_topology_of(vertices, faces)
         surface = Surface(starter.mean_body(settings.bodies) if is_registered else bodies[0], faces)
         anatomy = find_anatomy(surface, settings.bodies.landmarks, vertices, file.name)

@@ -9,8 +9,8 @@ from raybody.training.on_people.start import Start
 
 class Teacher:
     def __init__(self, rows: Labelled, start: Start) -> None:
-        self._rows, self._start = rows, start
-        self._found, self._terms = (_means(own, rows.visits()) for own in (start.found, start.terms))
+        self._rows, self._start, visits = rows, start, rows.visits()
+        self._found, self._terms = (_means(own, visits) for own in (start.found, start.terms))
 
     def completed(self, labels: np.ndarray) -> np.ndarray:
         """It learns from these `labels`, which may be fewer than the rows have."""
